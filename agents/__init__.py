@@ -1,0 +1,1 @@
+"""What runs: the detector, the Faust agent, the Redis tables and metrics."""

@@ -1,0 +1,1 @@
+"""What decides: DMEM and its encoders, the deciders, training, measures and bundles."""

@@ -1,0 +1,1 @@
+"""Early alerts, for a person to review, from a stream of writings."""

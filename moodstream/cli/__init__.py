@@ -1,0 +1,27 @@
+"""The `moodstream` command. Each command imports what it needs when it runs, so that `--help` stays quick."""
+
+import sys
+
+from typer import Typer
+
+from agents.errors import WorkerError
+from model_store.errors import ModelError
+from moodstream.errors import CommandError
+from streams.errors import StreamError
+
+app = Typer(
+    help="Early alerts, for a person to review, on signs of anorexia, self-harm and depression in a stream of "
+    "writings. A screening aid, never a diagnosis. Start with `moodstream demo`.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    # Typer's own tracebacks can print local variables, which may hold a writing's text or a password.
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    try:
+        app(prog_name="moodstream")
+    except (CommandError, ModelError, StreamError, WorkerError, OSError) as error:
+        sys.exit(f"moodstream: {error}")

@@ -1,0 +1,56 @@
+"""The records that flow: writings in, alerts out."""
+
+from datetime import datetime
+
+from msgspec import Struct
+from xxhash import xxh3_128_hexdigest
+
+ALERT_SCHEMA = 1
+
+
+class Writing(Struct, frozen=True, gc=False):
+    """One post or comment, with its id settled. `place` says where it was read, and is not sent to Kafka."""
+
+    subject: str
+    text: str
+    id: str
+    title: str = ""
+    time: datetime | None = None
+    place: str = ""
+
+
+class Evidence(Struct, frozen=True):
+    """A writing that weighed in an alert. `mood` is its score when read alone."""
+
+    id: str
+    time: datetime
+    place: str
+    mood: float
+
+
+class Alert(Struct, frozen=True, kw_only=True):
+    """A request that a person looks at a subject. It holds no text."""
+
+    schema: int = ALERT_SCHEMA
+    id: str
+    subject: str
+    condition: str
+    time: datetime
+    writing_id: str
+    writings_seen: int
+    probability: float
+    moods: tuple[float, ...]
+    evidence: tuple[Evidence, ...]
+    decider: str
+    model: str
+
+
+def writing_id(subject: str, title: str, text: str, time: datetime | None, place: str) -> str:
+    """The id of a writing that came without one. Its place stands in for a missing time."""
+    when = place if time is None else time.timestamp()
+    return xxh3_128_hexdigest(f"{subject}\0{when}\0{title}\0{text}".encode())
+
+
+def alert_id(subject: str, condition: str, writing: str) -> str:
+    """The same for every resend and rebuild of an alert, so that consumers can drop repeats."""
+    return xxh3_128_hexdigest(f"{subject}\0{condition}\0{writing}".encode())
