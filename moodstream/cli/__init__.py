@@ -6,6 +6,7 @@ from typer import Typer
 
 from agents.errors import WorkerError
 from model_store.errors import ModelError
+from moodstream.cli.services import services
 from moodstream.errors import CommandError
 from streams.errors import StreamError
 
@@ -18,6 +19,7 @@ app = Typer(
     # Typer's own tracebacks can print local variables, which may hold a writing's text or a password.
     pretty_exceptions_enable=False,
 )
+app.add_typer(services, name="services")
 
 
 def main() -> None:

@@ -1,0 +1,86 @@
+"""One Apache Kafka node, broker and controller at once, tuned to start quickly and to leave the cores to the worker."""
+
+import base64
+import os
+import subprocess
+import uuid
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from moodstream.errors import CommandError
+from moodstream.services.jars import kafka_jars
+from moodstream.services.programs import find_program
+from moodstream.services.server import LOOPBACK, Server, free_ports, listening, write_private
+
+_JVM = (
+    "-Xms64m",
+    "-Xmx512m",
+    "-XX:+UseSerialGC",
+    "-XX:TieredStopAtLevel=1",
+    "-XX:-UsePerfData",
+    "-XX:+ExitOnOutOfMemoryError",
+    "-Djava.net.preferIPv4Stack=true",
+    "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+    "-Dorg.slf4j.simpleLogger.showDateTime=true",
+    "-Dorg.slf4j.simpleLogger.dateTimeFormat=yyyy-MM-dd'T'HH:mm:ssXXX",
+)
+_SETTINGS = {
+    "process.roles": "broker,controller",
+    "node.id": "1",
+    "controller.listener.names": "CONTROLLER",
+    "log.dirs": "data",
+    # A topic made by a stray client would lack our partitions, retention and compaction.
+    "auto.create.topics.enable": "false",
+    "offsets.topic.replication.factor": "1",
+    "offsets.topic.num.partitions": "1",
+    "transaction.state.log.replication.factor": "1",
+    "transaction.state.log.min.isr": "1",
+    "transaction.state.log.num.partitions": "1",
+    "share.coordinator.state.topic.replication.factor": "1",
+    "share.coordinator.state.topic.min.isr": "1",
+    "group.initial.rebalance.delay.ms": "0",
+    "group.min.session.timeout.ms": "1000",
+    # A killed broker cannot start again until its session has run out, which takes 9 s by default.
+    "broker.session.timeout.ms": "4000",
+    "broker.heartbeat.interval.ms": "1000",
+    "group.coordinator.threads": "1",
+    "num.network.threads": "1",
+    "num.io.threads": "2",
+    "background.threads": "2",
+    "log.cleaner.dedupe.buffer.size": str(4 << 20),
+}
+
+
+class KafkaServer(Server):
+    """`settings` add to or replace the broker's, and `format_options` go to `kafka-storage format` on first use."""
+
+    def __init__(
+        self,
+        folder: Path,
+        ports: Sequence[int] = (),
+        settings: Mapping[str, str] | None = None,
+        format_options: Sequence[str] = (),
+    ) -> None:
+        self.port, controller_port = ports or free_ports(2)
+        self.brokers = f"{LOOPBACK}:{self.port}"
+        java = find_program("java")
+        jvm = [str(java), *_JVM, "-cp", f"{kafka_jars(java)}{os.sep}*"]
+        # The broker opens its port last, once it can serve.
+        super().__init__("Kafka", [*jvm, "kafka.Kafka", "server.properties"], folder, lambda: listening(self.port))
+        properties = {
+            **_SETTINGS,
+            "listeners": f"PLAINTEXT://{self.brokers},CONTROLLER://{LOOPBACK}:{controller_port}",
+            "controller.quorum.voters": f"1@{LOOPBACK}:{controller_port}",
+            **(settings or {}),
+        }
+        write_private(self.folder / "server.properties", "".join(f"{k}={v}\n" for k, v in properties.items()))
+        if not (self.folder / "data" / "meta.properties").exists():
+            self._format(jvm, format_options)
+
+    def _format(self, jvm: Sequence[str], options: Sequence[str]) -> None:
+        cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        tool = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", "--config=server.properties"]
+        said = subprocess.run([*jvm, *tool, *options], cwd=self.folder, capture_output=True, text=True, umask=0o077)
+        if said.returncode:
+            first_line = (said.stderr + said.stdout).strip().partition("\n")[0]
+            raise CommandError(f"Kafka cannot prepare {self.folder}: {first_line}")

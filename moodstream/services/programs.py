@@ -1,0 +1,85 @@
+"""Finds a program on the PATH, or else installs it from conda-forge into the cache."""
+
+import asyncio
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import rattler
+from filelock import FileLock
+from rattler.exceptions import GatewayError, InstallerError, SolverError
+
+from moodstream.errors import InstallError
+
+
+@dataclass(frozen=True)
+class Package:
+    """A conda-forge package, and the oldest major version that will do when its program is already on the PATH."""
+
+    spec: str
+    oldest: int
+
+
+_PROMETHEUS = Package("prometheus", 2)
+PACKAGES = {
+    "java": Package("openjdk 21.*", 17),
+    "mvn": Package("maven 3.*", 3),
+    "redis-server": Package("redis-server >=7", 7),
+    "prometheus": _PROMETHEUS,
+    "promtool": _PROMETHEUS,
+    "docker-compose": Package("docker-compose", 2),
+}
+
+
+def cache_folder() -> Path:
+    """Holds only what can be downloaded again, so every MOODSTREAM_HOME shares it."""
+    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "moodstream"
+    folder = Path(os.environ.get("MOODSTREAM_CACHE") or default).expanduser().resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def find_program(name: str) -> Path:
+    package = PACKAGES[name]
+    on_path = shutil.which(name)
+    if on_path and _major_version(on_path) >= package.oldest:
+        return Path(on_path).absolute()
+    prefix = cache_folder() / package.spec.split()[0]
+    # Conda writes the prefix into the programs, so a finished install cannot be renamed into place.
+    finished = prefix / "installed"
+    with FileLock(prefix.with_suffix(".lock")):
+        if not finished.exists():
+            print(f"Installing {name} from conda-forge into {prefix}, once.", file=sys.stderr)
+            shutil.rmtree(prefix, ignore_errors=True)
+            try:
+                asyncio.run(_install(package.spec, prefix))
+            except (GatewayError, InstallerError, SolverError) as error:
+                cause = " ".join(str(error).split())
+                raise InstallError(
+                    f"cannot install {name} from conda-forge ({cause}); "
+                    f"put {name} {package.oldest} or later on the PATH"
+                ) from error
+            finished.touch()
+    return prefix / "bin" / name
+
+
+def _major_version(program: str) -> int:
+    """0 for a program that does not run, such as the `java` that macOS has in place of a JDK."""
+    said = subprocess.run([program, "--version"], capture_output=True, text=True, errors="replace")
+    version = re.search(r"(?:\s|v=?)(\d+)[.\s]", said.stdout + said.stderr)
+    return int(version[1]) if version and said.returncode == 0 else 0
+
+
+async def _install(spec: str, prefix: Path) -> None:
+    downloads = cache_folder() / "downloads"
+    records = await rattler.solve(
+        [os.environ.get("MOODSTREAM_CONDA_CHANNEL") or "conda-forge"],
+        [spec],
+        gateway=rattler.Gateway(cache_dir=downloads / "index"),
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    await rattler.install(records, prefix, cache_dir=downloads, show_progress=sys.stderr.isatty())

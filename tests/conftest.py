@@ -1,0 +1,66 @@
+"""Real servers for the tests. One Kafka and one Redis serve the whole run, and each test has a prefix of its own.
+
+A test that stops or kills a server starts its own: `own_kafka`, `own_redis`.
+"""
+
+import os
+import uuid
+from dataclasses import dataclass, field
+
+import pytest
+
+from moodstream.services.kafka import KafkaServer
+from moodstream.services.redis import RedisServer
+from streams.connection import Kafka
+
+
+@dataclass(frozen=True)
+class Services:
+    brokers: str
+    redis_url: str = field(repr=False)
+
+
+@pytest.fixture(scope="session")
+def services(tmp_path_factory):
+    """MOODSTREAM_TEST_KAFKA and MOODSTREAM_TEST_REDIS name a running pair to use instead, which saves the start."""
+    if "MOODSTREAM_TEST_KAFKA" in os.environ:
+        yield Services(os.environ["MOODSTREAM_TEST_KAFKA"], os.environ["MOODSTREAM_TEST_REDIS"])
+        return
+    folder = tmp_path_factory.mktemp("services")
+    with RedisServer(folder / "redis") as redis, KafkaServer(folder / "kafka") as broker:
+        yield Services(broker.brokers, redis.url)
+
+
+@pytest.fixture
+def kafka(services):
+    return Kafka(brokers=services.brokers, prefix=f"test-{uuid.uuid4().hex[:12]}")
+
+
+@pytest.fixture
+def offline_env(tmp_path):
+    """The environment of a `moodstream` subprocess: a temporary home, and none of the developer's own settings."""
+    kept = {"MOODSTREAM_CACHE", "MOODSTREAM_CONDA_CHANNEL"}
+    environ = {name: value for name, value in os.environ.items() if name in kept or not name.startswith("MOODSTREAM_")}
+    return environ | {"MOODSTREAM_HOME": str(tmp_path / "home")}
+
+
+@pytest.fixture
+def env(offline_env, services, kafka):
+    """`offline_env`, pointed at the shared servers under this test's prefix."""
+    return offline_env | {
+        "MOODSTREAM_KAFKA": kafka.brokers,
+        "MOODSTREAM_PREFIX": kafka.prefix,
+        "MOODSTREAM_REDIS": services.redis_url,
+    }
+
+
+@pytest.fixture
+def own_kafka(tmp_path):
+    with KafkaServer(tmp_path / "kafka") as server:
+        yield server
+
+
+@pytest.fixture
+def own_redis(tmp_path):
+    with RedisServer(tmp_path / "redis") as server:
+        yield server
