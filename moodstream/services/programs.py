@@ -22,12 +22,14 @@ class Package:
 
     spec: str
     oldest: int
+    with_dependencies: bool = True
 
 
 _PROMETHEUS = Package("prometheus", 2)
 PACKAGES = {
     "java": Package("openjdk 21.*", 17),
-    "mvn": Package("maven 3.*", 3),
+    # Maven runs on the Java above, and would otherwise bring a second one.
+    "mvn": Package("maven 3.*", 3, with_dependencies=False),
     "redis-server": Package("redis-server >=7", 7),
     "prometheus": _PROMETHEUS,
     "promtool": _PROMETHEUS,
@@ -56,7 +58,7 @@ def find_program(name: str) -> Path:
             print(f"Installing {name} from conda-forge into {prefix}, once.", file=sys.stderr)
             shutil.rmtree(prefix, ignore_errors=True)
             try:
-                asyncio.run(_install(package.spec, prefix))
+                asyncio.run(_install(package, prefix))
             except (GatewayError, InstallerError, SolverError) as error:
                 cause = " ".join(str(error).split())
                 raise InstallError(
@@ -74,12 +76,13 @@ def _major_version(program: str) -> int:
     return int(version[1]) if version and said.returncode == 0 else 0
 
 
-async def _install(spec: str, prefix: Path) -> None:
+async def _install(package: Package, prefix: Path) -> None:
     downloads = cache_folder() / "downloads"
     records = await rattler.solve(
         [os.environ.get("MOODSTREAM_CONDA_CHANNEL") or "conda-forge"],
-        [spec],
+        [package.spec],
         gateway=rattler.Gateway(cache_dir=downloads / "index"),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
+    records = [record for record in records if package.with_dependencies or record.name.normalized == prefix.name]
     await rattler.install(records, prefix, cache_dir=downloads, show_progress=sys.stderr.isatty())
