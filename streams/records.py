@@ -1,11 +1,14 @@
-"""The records that flow: writings in, alerts out."""
+"""The records that flow: writings in; alerts, scores and rejects out."""
 
 from datetime import datetime
 
 from msgspec import Struct
 from xxhash import xxh3_128_hexdigest
 
+WRITING_SCHEMA = 1
 ALERT_SCHEMA = 1
+REJECT_SCHEMA = 1
+SCORE_SCHEMA = 1
 
 
 class Writing(Struct, frozen=True, gc=False):
@@ -43,6 +46,30 @@ class Alert(Struct, frozen=True, kw_only=True):
     evidence: tuple[Evidence, ...]
     decider: str
     model: str
+
+
+class Score(Struct, frozen=True, kw_only=True, gc=False):
+    """A subject's mood for one condition, just after one writing."""
+
+    schema: int = SCORE_SCHEMA
+    subject: str
+    condition: str
+    time: datetime
+    writing_id: str
+    writings_seen: int
+    mood: float
+    probability: float
+    model: str
+
+
+class Reject(Struct, frozen=True, kw_only=True):
+    """A record that could not be scored. It points to that record by `place`, and holds nothing of it."""
+
+    schema: int = REJECT_SCHEMA
+    place: str
+    time: datetime
+    reason: str
+    detail: str
 
 
 def writing_id(subject: str, title: str, text: str, time: datetime | None, place: str) -> str:

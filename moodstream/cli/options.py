@@ -35,3 +35,20 @@ Budget = Annotated[
 Device = Annotated[
     str | None, Option(envvar="MOODSTREAM_DEVICE", help="cpu, cuda or cuda:N. By default CUDA when there is one.")
 ]
+Brokers = Annotated[
+    str | None,
+    Option("--kafka", envvar="MOODSTREAM_KAFKA", metavar="HOST:PORT", help="Kafka's brokers, with commas between."),
+]
+Prefix = Annotated[
+    str | None,
+    Option(envvar="MOODSTREAM_PREFIX", help="Names the topics, the workers' group and the Redis keys [moodstream]."),
+]
+Redis = Annotated[
+    str | None,
+    Option(
+        "--redis",
+        envvar="MOODSTREAM_REDIS",
+        metavar="URL",
+        help="redis://HOST:PORT, or rediss:// for TLS. Give a URL with a password by the variable.",
+    ),
+]

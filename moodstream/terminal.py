@@ -1,0 +1,116 @@
+"""What a person sees: progress and notes on standard error, alerts on standard output."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache, partial
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
+from rich.text import Text
+
+from streams.codec import encode
+from streams.records import Alert
+
+_BARS = "▁▂▃▄▅▆▇█"
+_SHOWN_MOODS = 16
+_COLUMNS = {"time (UTC)": 16, "subject": 18, "condition": 10, "seen": 5, "prob.": 5, "moods": 0}
+_bars: list[Progress] = []
+
+
+def printable(text: str) -> str:
+    """Spell out control and direction characters, so that an id can neither drive the terminal nor forge a line."""
+    if text.isprintable():
+        return text
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def sparkline(moods: Iterable[float]) -> str:
+    """On a fixed scale from 0 to 1, so that two lines can be compared."""
+    return "".join(_BARS[int(min(mood, 0.999) * len(_BARS)) if mood > 0 else 0] for mood in moods)
+
+
+def note(message: str) -> None:
+    """One line on standard error, above any progress bar."""
+    _errors().out(printable(message), highlight=False)
+
+
+@contextmanager
+def progress(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    """Yields `advance(count)`. Bars nest, vanish when done, and are drawn only on a terminal."""
+    outermost = not _bars
+    if outermost:
+        _bars.append(_new_bars())
+        _bars[0].start()
+    bars = _bars[0]
+    task = bars.add_task(printable(description), total=total)
+    try:
+        yield partial(bars.advance, task)
+    finally:
+        bars.remove_task(task)
+        if outermost:
+            _bars.pop()
+            if not bars.disable:
+                bars.stop()
+
+
+def print_alerts(alerts: Iterable[Alert], as_json: bool = False) -> int:
+    """Print each alert as it comes, as JSON Lines or as a row of a table. Returns how many there were."""
+    count = 0
+    for count, alert in enumerate(alerts, 1):
+        if as_json:
+            _print(Text(_escaped_json(alert)))
+            continue
+        if count == 1:
+            _print(_row(_COLUMNS, "bold"))
+        cells = (
+            f"{alert.time:%Y-%m-%d %H:%M}",
+            printable(alert.subject),
+            printable(alert.condition),
+            f"{alert.writings_seen:>4}",
+            f"{alert.probability:5.2f}",
+            sparkline(alert.moods[-_SHOWN_MOODS:]),
+        )
+        _print(_row(cells))
+    return count
+
+
+def _escaped_json(alert: Alert) -> str:
+    line = encode(alert).decode()
+    # JSON lets C1 controls and direction marks through, and terminals obey them.
+    return line if line.isascii() else json.dumps(json.loads(line), separators=(",", ":"))
+
+
+def _row(cells: Iterable[str], style: str = "") -> Text:
+    padded = (cell + " " * (width - cell_len(cell)) for cell, width in zip(cells, _COLUMNS.values(), strict=True))
+    return Text("  ".join(padded), style=style)
+
+
+def _print(line: Text) -> None:
+    if sys.stdout.isatty() and _errors().is_terminal:
+        # Both streams share the screen, and only the bars' own console can write above them.
+        (_errors() if _bars else Console()).print(line, soft_wrap=True)
+    else:
+        print(line.plain, flush=True)
+
+
+def _new_bars() -> Progress:
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TextColumn("{task.completed:,.0f}"),
+        TimeElapsedColumn(),
+        TimeRemainingColumn(),
+        console=_errors(),
+        transient=True,
+        refresh_per_second=4,
+        redirect_stdout=False,
+        disable=not _errors().is_terminal,
+    )
+
+
+@cache
+def _errors() -> Console:
+    return Console(stderr=True)
