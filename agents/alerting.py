@@ -1,0 +1,33 @@
+"""When a decider's verdict becomes an alert, and which writings that alert points to."""
+
+from datetime import timedelta
+
+from agents.state import Quiet
+from streams.records import Evidence
+
+COOL_DOWN = timedelta(days=30).total_seconds()
+ESCALATION = 10  # how many times the odds of the first alert's strongest writing
+NOTABLE = 0.1  # the mood from which a writing is remembered as possible evidence
+_REMEMBERED, _HORIZON, _SHOWN = 6, 100, 3
+
+Notable = tuple[tuple[int, Evidence], ...]
+
+
+def remember(notable: Notable, seen: int, writing: Evidence) -> Notable:
+    """Add a writing, forgetting the weakest and those too many writings ago to weigh."""
+    earlier = sorted((one for one in notable if seen - one[0] < _HORIZON), key=lambda one: -one[1].mood)
+    return (*earlier[: _REMEMBERED - 1], (seen, writing))
+
+
+def evidence(notable: Notable) -> tuple[Evidence, ...]:
+    return tuple(sorted((writing for _, writing in notable), key=lambda writing: -writing.mood)[:_SHOWN])
+
+
+def admit(quiet: Quiet | None, time: float, mood: float, strongest: float) -> Quiet | None:
+    """The cool-down that an alert on this writing would leave, or None when the present one holds it back."""
+    # Measured both ways, so that one writing dated far ahead cannot silence all that follow it.
+    if quiet is None or abs(time - quiet.since) >= COOL_DOWN:
+        return Quiet(time, strongest, escalated=False)
+    if not quiet.escalated and mood * (1 - quiet.strongest) > ESCALATION * quiet.strongest * (1 - mood):
+        return Quiet(quiet.since, mood, escalated=True)
+    return None

@@ -1,0 +1,117 @@
+"""A bundle is an immutable folder: a manifest, its checksum, and the files that the manifest vouches for."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from model_store.errors import ModelError
+
+FORMAT = 1
+BUILT_IN = Path(__file__).with_name("builtin")
+MANIFEST, CHECKSUM = "manifest.json", "manifest.sha256"
+WEIGHTS, TOKENIZER, DECIDERS = "weights.safetensors", "tokenizer.json", "deciders.safetensors"
+
+
+class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    name: str
+    version: int
+    created: datetime
+    conditions: tuple[str, ...]
+    window: Literal["pooled", "concat"] = "pooled"
+    window_size: int = 5
+    encoder: str
+    encoder_config: dict[str, Any]
+    hidden: int
+    decider: str  # the default
+    trained_on: dict[str, str] = {}  # for each condition, what its labels really were, in a sentence
+    settings: dict[str, Any] = {}
+    data: dict[str, Any] = {}
+    validation: dict[str, dict[str, dict[str, float | None]]] = {}  # condition -> decider -> measure
+    mood_histogram: dict[str, tuple[float, ...]] = {}  # condition -> share of validation moods in each tenth
+    files: dict[str, str] = {}  # name -> SHA-256
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path
+    manifest: Manifest
+    checksum: str
+
+    @property
+    def label(self) -> str:
+        return f"{self.manifest.name}@{self.manifest.version}"
+
+    def read(self, name: str) -> bytes:
+        return _checked(self.folder, name, self.manifest.files.get(name))
+
+    def verify(self) -> None:
+        for name in (WEIGHTS, TOKENIZER, DECIDERS):
+            self.read(name)
+
+
+def open_bundle(folder: Path) -> Bundle:
+    """Reads the manifest alone. Every other file is checked as it is read."""
+    if not (folder / MANIFEST).is_file():
+        raise ModelError(f"{folder} is not a bundle: it has no {MANIFEST}")
+    checksum = _content(folder, CHECKSUM).decode("ascii", "replace").strip()
+    content = _checked(folder, MANIFEST, checksum)
+    try:
+        if (found := msgspec.json.decode(content, type=_Versioned).format) > FORMAT:
+            raise ModelError(f"{folder} has bundle format {found} and this release reads {FORMAT}: upgrade moodstream")
+        return Bundle(folder, msgspec.json.decode(content, type=Manifest), checksum)
+    except msgspec.DecodeError as error:
+        raise _damaged(folder, f"{MANIFEST}: {error}") from None
+
+
+def write_bundle(folder: Path, manifest: Manifest, files: Mapping[str, bytes]) -> Bundle:
+    """The folder appears whole or not at all, and an existing bundle is never replaced."""
+    manifest = msgspec.structs.replace(manifest, files={name: _sha256(content) for name, content in files.items()})
+    listing = msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder.parent) as scratch:
+        draft = Path(scratch, "bundle")
+        draft.mkdir()
+        for name, content in {**files, MANIFEST: listing, CHECKSUM: f"{_sha256(listing)}\n".encode()}.items():
+            with (draft / name).open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+        try:
+            draft.rename(folder)
+        except OSError as error:
+            raise ModelError(f"cannot write the bundle {folder}: {error.strerror}") from None
+    return open_bundle(folder)
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _content(folder: Path, name: str) -> bytes:
+    try:
+        return (folder / name).read_bytes()
+    except FileNotFoundError:
+        raise _damaged(folder, f"{name} is missing") from None
+
+
+def _checked(folder: Path, name: str, checksum: str | None) -> bytes:
+    content = _content(folder, name)
+    if _sha256(content) != checksum:
+        raise _damaged(folder, f"{name} does not match its checksum")
+    return content
+
+
+def _damaged(folder: Path, cause: str) -> ModelError:
+    return ModelError(f"the bundle {folder} is damaged ({cause}): copy it again, or choose another with --model")

@@ -1,0 +1,104 @@
+"""Shiryaev's change-point detector, with a threshold set by a budget of false alerts.
+
+Before a change every writing is ordinary; after it, a `share` of them show signs. The odds that the change has
+happened fade with each ordinary writing, so neither a long history nor a short one delays an alert, and false
+alerts come at a steady rate that can be measured on controls. It reads each writing's own mood, because
+overlapping windows would count one writing five times.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from model_store.deciders import Decider, Floats, Series, rounds
+from model_store.errors import ModelError
+
+_EDGE = 1e-12
+# Capped, so that the odds come back down within some hundreds of ordinary writings.
+_MOST_ODDS = 1e9
+_LOG_ODDS = np.arange(-10, np.log(_MOST_ODDS), 0.125)
+_BUDGETS = np.geomspace(0.02, 20, 31)
+# Fewer false alerts than this on the controls say little about their rate.
+_RESOLVED = 3
+
+
+@dataclass(frozen=True)
+class Sequential(Decider):
+    slope: float  # a writing's log-odds count as slope * log-odds + shift in favour of signs
+    shift: float
+    share: float
+    hazard: float  # the chance of a change at any one writing
+    rates: Floats  # false alerts per 1,000 control writings, at each threshold of `log_odds`
+    log_odds: Floats
+    budget: float
+
+    @property
+    def width(self) -> int:
+        return 1
+
+    def step(self, memory: Floats, moods: Floats, own: Floats) -> Floats:
+        ratio = np.exp(self.shift) * ((own + _EDGE) / (1 - own + _EDGE)) ** self.slope
+        # Memory is the excess over the odds at which ordinary writings settle, so a newcomer starts from those.
+        settled = self.hazard * (1 - self.share) / self.share
+        odds = (memory[..., 0] + settled + self.hazard) * (1 - self.share + self.share * ratio)
+        odds = np.minimum(odds, _MOST_ODDS)
+        memory[..., 0] = odds - settled
+        probabilities: Floats = odds / (1 + odds)
+        return probabilities
+
+    def within(self, budget: float) -> Self:
+        """The same decider, allowed `budget` false alerts per 1,000 ordinary writings."""
+        if not 0 < budget <= 1000:
+            raise ModelError(f"the budget is false alerts per 1,000 writings, above 0 and at most 1,000, not {budget}")
+        allowed = self.log_odds[self.rates <= budget]
+        threshold = float(1 / (1 + np.exp(-(allowed[0] if len(allowed) else self.log_odds[-1]))))
+        return replace(self, threshold=threshold, last_threshold=threshold, budget=budget)
+
+    def calibrated(self, controls: Sequence[Series]) -> Self:
+        """Measure the rate of false alerts at every threshold, starting afresh after each and with no cool-down."""
+        own = np.concatenate([one.own for one in controls])
+        memory, alerts = np.zeros((len(controls), len(_LOG_ODDS), 1)), np.zeros(len(_LOG_ODDS))
+        thresholds = 1 / (1 + np.exp(-_LOG_ODDS))
+        for rows in rounds(np.array([len(one.own) for one in controls])):
+            fired = self.step(memory[: len(rows)], own[rows, None], own[rows, None]) >= thresholds
+            memory[: len(rows)][fired] = 0
+            alerts += fired.sum(0)
+        alerts = np.maximum.accumulate(alerts[::-1])[::-1]
+        # Past what the controls resolve, the rate falls in proportion to the odds, as it does for this detector.
+        resolved = max(int(np.sum(alerts >= _RESOLVED)) - 1, 0)
+        tail = _RESOLVED * np.exp(np.minimum(_LOG_ODDS[resolved] - _LOG_ODDS, 0))
+        rates = 1000 * np.maximum(alerts, tail) / max(len(own), 1)
+        return replace(self, rates=rates, log_odds=_LOG_ODDS).within(self.budget)
+
+    def tuned(self, series: Sequence[Series], labels: Sequence[int]) -> Self:
+        """Fit slope and shift, so that a subject's highest probability is a probability of its label."""
+        from scipy.optimize import minimize
+
+        def loss(point: Floats) -> float:
+            trial = replace(self, slope=float(np.exp(point[0])), shift=float(point[1]))
+            highest = np.clip([run.max(initial=0) for run in trial.run(series)], 1e-4, 1 - 1e-4)
+            # The penalty keeps the fit finite on a few subjects that separate perfectly.
+            return float(-np.log(np.where(labels, highest, 1 - highest)).sum() + point[0] ** 2 + point[1] ** 2 / 50)
+
+        options = {"xatol": 0.02, "fatol": 0.02, "initial_simplex": [[0, 2], [0.5, 2], [0, 5]]}
+        best = minimize(loss, [0, 2], method="Nelder-Mead", options=options).x
+        return replace(self, slope=float(np.exp(best[0])), shift=float(best[1]))
+
+    @classmethod
+    def untrained(cls) -> Self:
+        return cls(0.5, 0.5, 1.0, 2.0, share=0.1, hazard=0.001, rates=np.zeros(1), log_odds=np.zeros(1), budget=1.0)
+
+    @classmethod
+    def fit(cls, series: Sequence[Series], labels: Sequence[int], condition: str, seed: int) -> Self:
+        """The default budget is the smallest that gives the best F1 on these subjects."""
+        controls = [one for one, label in zip(series, labels, strict=True) if not label]
+        decider = cls.untrained().tuned(series, labels).calibrated(controls)
+        highest, positive = np.array([run.max(initial=0) for run in decider.run(series)]), np.array(labels, bool)
+
+        def f1(trial: Decider) -> float:
+            alerted = highest >= trial.threshold
+            return float(2 * np.sum(alerted & positive) / (alerted.sum() + positive.sum()))
+
+        return max((decider.within(float(f"{budget:.2g}")) for budget in _BUDGETS), key=f1)

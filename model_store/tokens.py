@@ -1,0 +1,79 @@
+"""Text to tokens, and tokens to padded batches of pieces."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer, pre_tokenizers
+
+Ints = NDArray[np.int64]
+TOKEN = np.dtype("<i4")
+
+_WORD_BY_WORD = (pre_tokenizers.BertPreTokenizer, pre_tokenizers.Whitespace, pre_tokenizers.WhitespaceSplit)
+_CACHED_CHARACTERS = 4_000_000
+
+
+class Vocabulary:
+    """Turns normalised texts into token ids, packed as `TOKEN` bytes. Use it from one thread at a time."""
+
+    def __init__(self, definition: str) -> None:
+        """`definition` is the content of a tokenizer.json."""
+        self.definition = definition
+        self._tokenizer = Tokenizer.from_str(definition)
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        # An author who types "[SEP]" or "</s>" has written words, not a control token.
+        self._tokenizer.encode_special_tokens = True
+        self._words: dict[str, bytes] = {}
+        self._cached = 0
+
+    def encode(self, texts: Sequence[str]) -> list[bytes]:
+        if not isinstance(self._tokenizer.pre_tokenizer, _WORD_BY_WORD):
+            return self._tokenize(texts)
+        # Such a tokenizer never looks across a space, and looking a word up is far quicker than splitting it again.
+        if self._cached > _CACHED_CHARACTERS:
+            self._words, self._cached = {}, 0
+        split = [text.split() for text in texts]
+        new = list(set(chain.from_iterable(split)).difference(self._words))
+        self._words.update(zip(new, self._tokenize(new), strict=True))
+        self._cached += sum(map(len, new))
+        look_up = self._words.__getitem__
+        return [b"".join(map(look_up, words)) for words in split]
+
+    def _tokenize(self, texts: Sequence[str]) -> list[bytes]:
+        encodings = self._tokenizer.encode_batch_fast(texts, add_special_tokens=False) if texts else []
+        return [np.array(encoding.ids, TOKEN).tobytes() for encoding in encodings]
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """Texts cut into pieces that an encoder can read, shortest first. An empty text has none."""
+
+    tokens: NDArray[np.int32]  # every text's tokens, end to end
+    starts: Ints
+    lengths: Ints
+    owners: Ints  # the text that each piece came from
+
+    def batches(self, budget: int) -> Iterator[slice]:
+        """Runs of pieces that hold at most `budget` tokens with their padding, or a single piece."""
+        stop = len(self.lengths)
+        while stop:
+            start = max(0, stop - max(1, budget // int(self.lengths[stop - 1])))
+            # Under half the longest piece, a row would be mostly padding.
+            start = max(start, int(np.searchsorted(self.lengths, (self.lengths[stop - 1] - 8) // 2)))
+            yield slice(start, stop)
+            stop = start
+
+
+def cut(texts: Sequence[bytes], longest: int) -> Pieces:
+    """Cut each text into as few pieces of near-equal length as `longest` allows. Nothing is truncated."""
+    sizes = np.fromiter(map(len, texts), np.int64, len(texts)) // TOKEN.itemsize
+    counts = -(-sizes // longest)
+    owners = np.repeat(np.arange(len(texts)), counts)
+    nth = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
+    begin, end = (sizes[owners] * n // counts[owners] for n in (nth, nth + 1))
+    order = np.argsort(end - begin, kind="stable")
+    starts = (np.cumsum(sizes) - sizes)[owners] + begin
+    return Pieces(np.frombuffer(bytearray().join(texts), TOKEN), starts[order], (end - begin)[order], owners[order])
