@@ -5,10 +5,11 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
+from threading import Event, Thread
 
 from rich.cells import cell_len
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
+from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 from rich.text import Text
 
 from streams.codec import encode
@@ -40,20 +41,32 @@ def note(message: str) -> None:
 @contextmanager
 def progress(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
     """Yields `advance(count)`. Bars nest, vanish when done, and are drawn only on a terminal."""
-    outermost = not _bars
-    if outermost:
-        _bars.append(_new_bars())
-        _bars[0].start()
-    bars = _bars[0]
-    task = bars.add_task(printable(description), total=total)
-    try:
+    with _bar(description, total) as (bars, task):
         yield partial(bars.advance, task)
-    finally:
-        bars.remove_task(task)
-        if outermost:
-            _bars.pop()
-            if not bars.disable:
-                bars.stop()
+
+
+@contextmanager
+def watch(state: Callable[[], tuple[str, int, int | None]]) -> Iterator[None]:
+    """A bar that asks for its description, count and total, so that the work pays nothing for it."""
+    done = Event()
+
+    def follow(bars: Progress, task: TaskID) -> None:
+        shown = ""
+        while not done.wait(0.2):
+            description, count, total = state()
+            if description != shown:
+                bars.reset(task, description=(shown := description))
+            bars.update(task, completed=count, total=total, visible=count > 0 and count != total)
+
+    with _bar("", None) as (bars, task):
+        bars.update(task, visible=False)
+        thread = Thread(target=follow, args=(bars, task), daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
 
 
 def print_alerts(alerts: Iterable[Alert], as_json: bool = False) -> int:
@@ -94,6 +107,22 @@ def _print(line: Text) -> None:
         (_errors() if _bars else Console()).print(line, soft_wrap=True)
     else:
         print(line.plain, flush=True)
+
+
+@contextmanager
+def _bar(description: str, total: int | None) -> Iterator[tuple[Progress, TaskID]]:
+    outermost = not _bars
+    if outermost:
+        _bars.append(_new_bars())
+        _bars[0].start()
+    bars = _bars[0]
+    task = bars.add_task(printable(description), total=total)
+    try:
+        yield bars, task
+    finally:
+        bars.remove_task(task)
+        if outermost and not _bars.pop().disable:
+            bars.stop()
 
 
 def _new_bars() -> Progress:

@@ -1,16 +1,31 @@
 """kafka-python's clients, opened and closed so that a failure is one line that names the broker."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from logging.handlers import BufferingHandler
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
-from kafka.errors import KafkaError
+from kafka.errors import KafkaError, KafkaTimeoutError
 
 from streams.connection import Kafka
 from streams.errors import StreamError
 
 CONNECT_SECONDS = 5
+
+_CAUSES = {
+    "CERTIFICATE_VERIFY_FAILED": "its certificate is not trusted for this host; check MOODSTREAM_KAFKA_CA_FILE",
+    "SaslMechanism": "it does not offer this mechanism; check MOODSTREAM_KAFKA_SASL_MECHANISM",
+    "SaslAuthenticationFailed": "it refused the login; check MOODSTREAM_KAFKA_USERNAME and MOODSTREAM_KAFKA_PASSWORD",
+    "IllegalSaslState": "it takes no login on this port; unset MOODSTREAM_KAFKA_SASL_MECHANISM",
+    "ECONNREFUSED": "nothing listens there; set MOODSTREAM_KAFKA, or see `moodstream services up`",
+    "refused": "nothing listens there; set MOODSTREAM_KAFKA, or see `moodstream services up`",
+    "DNS": "its name is unknown; check MOODSTREAM_KAFKA",
+}
+
+# At DEBUG, kafka-python logs whole records and requests: writings' text, and passwords.
+logging.getLogger("kafka").setLevel(max(logging.INFO, logging.getLogger("kafka").getEffectiveLevel()))
 
 
 @contextmanager
@@ -27,7 +42,12 @@ def producer(kafka: Kafka, **config: Any) -> Iterator[KafkaProducer]:
         try:
             yield client
         finally:
-            client.close(timeout=0)
+            try:
+                client.close(timeout=0)
+            except KafkaTimeoutError:
+                # With records pending, `close` raises before it stops its thread, and again when collected.
+                client._sender.force_close()
+                client._closed = True
 
 
 @contextmanager
@@ -42,10 +62,18 @@ def consumer(kafka: Kafka, **config: Any) -> Iterator[KafkaConsumer]:
 
 
 def _connect(kind: Any, kafka: Kafka, **config: Any) -> Any:
+    # A failed bootstrap raises a bare timeout. Only the log says why.
+    heard, log = BufferingHandler(10_000), logging.getLogger("kafka.net")
+    log.addHandler(heard)
     try:
         return kind(**kafka.client_config(), bootstrap_timeout_ms=CONNECT_SECONDS * 1000, **config)
     except KafkaError as error:
-        raise StreamError(f"cannot reach Kafka at {kafka.brokers}: {error}") from None
+        said = " ".join([str(error), *(record.getMessage() for record in heard.buffer)])
+        unknown = f"no answer over {kafka.security_protocol}; check the address, and the TLS and login settings"
+        cause = next((cause for sign, cause in _CAUSES.items() if sign in said), unknown)
+        raise StreamError(f"cannot reach Kafka at {kafka.brokers}: {cause}") from None
+    finally:
+        log.removeHandler(heard)
 
 
 @contextmanager

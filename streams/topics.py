@@ -11,14 +11,22 @@ RETENTION_DAYS = {"writings": 30, "alerts": 30, "scores": 7, "rejects": 7}
 _DAY_MS = 86_400_000
 
 
-def ensure_topics(kafka: Kafka, partitions: int = PARTITIONS, retention_days: int = RETENTION_DAYS["writings"]) -> None:
-    """Create the missing topics and leave the others as they are. The arguments apply to the writings topic."""
-    retention = RETENTION_DAYS | {"writings": retention_days}
-    wanted = {
-        kafka.topic(kind): {"num_partitions": partitions if kind == "writings" else 1, "configs": _expiring(days)}
-        for kind, days in retention.items()
+def ensure_topics(
+    kafka: Kafka,
+    partitions: int = PARTITIONS,
+    retention_days: int = RETENTION_DAYS["writings"],
+    only: str | None = None,
+) -> None:
+    """Create the missing topics, or `only` one kind, and leave the others as they are.
+
+    `partitions` and `retention_days` are those of the writings topic.
+    """
+    kinds = {
+        kind: {"num_partitions": partitions if kind == "writings" else 1, "configs": _expiring(days)}
+        for kind, days in (RETENTION_DAYS | {"writings": retention_days}).items()
     }
-    wanted[kafka.topic("control")] = {"num_partitions": 1, "configs": {"cleanup.policy": "compact"}}
+    kinds["control"] = {"num_partitions": 1, "configs": {"cleanup.policy": "compact"}}
+    wanted = {kafka.topic(kind): options for kind, options in kinds.items() if only in (None, kind)}
     with clients.admin(kafka) as admin:
         existing = set(admin.list_topics())
         missing = {name: options for name, options in wanted.items() if name not in existing}

@@ -6,6 +6,8 @@ from typer import Typer
 
 from agents.errors import WorkerError
 from model_store.errors import ModelError
+from moodstream.cli.alerts import alerts
+from moodstream.cli.replay import replay
 from moodstream.cli.services import services
 from moodstream.errors import CommandError
 from streams.errors import StreamError
@@ -19,6 +21,8 @@ app = Typer(
     # Typer's own tracebacks can print local variables, which may hold a writing's text or a password.
     pretty_exceptions_enable=False,
 )
+app.command()(replay)
+app.command()(alerts)
 app.add_typer(services, name="services")
 
 

@@ -1,0 +1,79 @@
+import os
+import signal
+import sys
+from contextlib import ExitStack, closing, suppress
+from hashlib import sha256
+from typing import Annotated
+
+from typer import Option
+
+from moodstream.cli.corpus import condition_name
+from moodstream.cli.options import Brokers, Json, Prefix
+
+
+def alerts(
+    from_beginning: Annotated[
+        bool, Option("--from-beginning", help="Start at the oldest alert, not the next.")
+    ] = False,
+    until_idle: Annotated[
+        float | None, Option(min=0, metavar="SECONDS", help="Stop once all is read and nothing has come for this long.")
+    ] = None,
+    condition: Annotated[list[str] | None, Option(metavar="NAME", help="Only this condition. May be repeated.")] = None,
+    group: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Resume where this group stopped. A new group starts at the oldest alert."),
+    ] = None,
+    webhook: Annotated[
+        str | None,
+        Option(
+            envvar="MOODSTREAM_WEBHOOK",
+            metavar="URL",
+            help="POST each alert here, at least once, signed with MOODSTREAM_WEBHOOK_SECRET.",
+        ),
+    ] = None,
+    give_up: Annotated[
+        float | None, Option(min=0, metavar="SECONDS", help="Fail after retrying one alert this long [never].")
+    ] = None,
+    allow_http: Annotated[bool, Option("--allow-http", help="Let the webhook be http:// on another host.")] = False,
+    as_json: Json = False,
+    brokers: Brokers = None,
+    prefix: Prefix = None,
+) -> None:
+    """Follow the alerts topic, as a table or as JSON Lines, or deliver it to a webhook.
+
+    Each row ends with the subject's recent moods, oldest first. An alert that was published twice is shown once.
+    `moodstream subject show ID` gives the evidence behind one.
+
+    \b
+    Examples:
+      moodstream alerts --condition self-harm
+      moodstream alerts --from-beginning --until-idle 2 --json
+      moodstream alerts --group triage --webhook https://triage.example.org/alerts
+    """
+    from moodstream import settings
+    from moodstream.terminal import note, print_alerts
+    from streams.alerts import follow_alerts
+
+    kafka = settings.kafka(brokers, prefix)
+    conditions = sorted({condition_name(name) for names in condition or () for name in names.split(",")})
+    if webhook is not None and group is None:
+        # Two webhooks that shared a group would each get only some of the alerts.
+        group = "webhook-" + sha256(repr((webhook, conditions)).encode()).hexdigest()[:12]
+    # Stopping by either signal saves the group's position.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with ExitStack() as stack, suppress(KeyboardInterrupt):
+        following = follow_alerts(
+            kafka, from_beginning=from_beginning, until_idle=until_idle, group=group, conditions=conditions, warn=note
+        )
+        stack.enter_context(closing(following))
+        shown = iter(following)
+        if webhook is not None:
+            from streams.webhook import open_webhook
+
+            secret = os.environ.get("MOODSTREAM_WEBHOOK_SECRET", "")
+            shown = map(stack.enter_context(open_webhook(webhook, secret, note, give_up, allow_http)), following)
+        if sys.stderr.isatty():
+            note(f"Following {kafka.topic('alerts')}; Ctrl-C stops.")
+        if not print_alerts(shown, as_json):
+            asked = f" for {', '.join(conditions)}" if conditions else ""
+            note(f"No alerts{asked}." if from_beginning else f"No new alerts{asked}.")

@@ -1,0 +1,129 @@
+"""The corpus and its labels, as every command takes them."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from moodstream.errors import CommandError
+
+if TYPE_CHECKING:
+    from streams.corpus import Corpus
+
+
+class DateOrder(StrEnum):
+    DAY_FIRST = "day-first"
+    MONTH_FIRST = "month-first"
+
+
+CorpusPath = Annotated[
+    Path,
+    Argument(
+        metavar="CORPUS",
+        help="A file, folder, zip or tar of eRisk XML or JSON, Reddit dumps, JSON Lines, CSV or TSV; "
+        "or - for JSON Lines on standard input.",
+    ),
+]
+Columns = Annotated[
+    list[str] | None,
+    Option(
+        "--column",
+        metavar="PART=NAME",
+        help="The column or key that holds the subject, text, title, time or id, as in --column text=Answer. "
+        "With no NAME, that part is not read.",
+    ),
+]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="The files' encoding, such as cp1252, if not Unicode.")]
+Dates = Annotated[DateOrder | None, Option(help="How to read 01/02/2024, where the file's other dates do not tell.")]
+SkipBroken = Annotated[bool, Option("--skip-broken", help="Report and count broken writings, instead of stopping.")]
+Labels = Annotated[
+    list[str] | None,
+    Option(
+        metavar="CONDITION=FILE",
+        help="A condition and its label file (a subject and 0 or 1 a line), once for each condition. "
+        "CONDITION alone finds the labels inside the corpus.",
+    ),
+]
+
+
+@contextmanager
+def open_corpus(
+    path: Path,
+    column: list[str] | None = None,
+    encoding: str | None = None,
+    dates: DateOrder | None = None,
+    skip_broken: bool = False,
+) -> Iterator["Corpus"]:
+    """Shows progress while the corpus is iterated, and ends with what was read and skipped."""
+    from moodstream.terminal import note, watch
+    from streams.corpus import Options, read_corpus
+
+    options = Options(_columns(column or []), _encoding(encoding), dates, skip_broken)
+    corpus = read_corpus(path, options, note)
+
+    def state() -> tuple[str, int, int | None]:
+        tally = corpus.tally
+        if corpus.live:
+            return "Writings", tally.writings, None
+        return ("Writings", tally.writings, corpus.found) if tally.subjects else ("Reading", corpus.found, None)
+
+    try:
+        with watch(state):
+            yield corpus
+    except KeyboardInterrupt:
+        # That is how a live run usually ends.
+        note(f"Interrupted. {corpus.tally}")
+        raise
+    note(str(corpus.tally))
+
+
+def open_labels(labels: list[str] | None, corpus: Path, encoding: str | None = None) -> dict[str, dict[str, int]]:
+    """Each condition's labels by subject."""
+    from streams.labels import find_labels, read_labels
+
+    if not labels:
+        raise CommandError("add --labels CONDITION=FILE, or --labels CONDITION if the corpus holds its labels")
+    found = {}
+    for argument in labels:
+        condition, _, file = (part.strip() for part in argument.partition("="))
+        condition = condition_name(condition)
+        if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", condition):
+            raise CommandError(f"--labels {argument} must start with a condition, as in --labels depression=FILE")
+        if condition in found:
+            raise CommandError(f"--labels names {condition} twice")
+        if file:
+            found[condition] = read_labels(Path(file).expanduser(), _encoding(encoding))
+        elif len(labels) == 1:
+            found[condition] = find_labels(corpus, _encoding(encoding))
+        else:
+            raise CommandError(f"with several conditions, each needs its file: --labels {condition}=FILE")
+    return found
+
+
+def condition_name(typed: str) -> str:
+    return re.sub(r"^self[ _]?harm$", "self-harm", typed.strip().lower())
+
+
+def _columns(arguments: list[str]) -> dict[str, str]:
+    from streams.readers.columns import USUAL_NAMES
+
+    columns = {}
+    for argument in arguments:
+        part, equals, name = argument.partition("=")
+        if not equals or part.strip().lower() not in USUAL_NAMES:
+            raise CommandError(f"--column {argument} must be PART=NAME, where PART is one of {', '.join(USUAL_NAMES)}")
+        columns[part.strip().lower()] = name.strip()
+    return columns
+
+
+def _encoding(name: str | None) -> str | None:
+    try:
+        codecs.lookup(name or "utf-8")
+    except LookupError:
+        raise CommandError(f"--encoding {name} is not a known encoding: try cp1252, latin-1 or utf-16") from None
+    return name

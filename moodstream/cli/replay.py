@@ -1,0 +1,50 @@
+from typing import Annotated
+
+from typer import Option
+
+from moodstream.cli.corpus import Columns, CorpusPath, Dates, Encoding, SkipBroken, open_corpus
+from moodstream.cli.options import Brokers, Prefix
+
+
+def replay(
+    corpus: CorpusPath,
+    speed: Annotated[
+        float | None,
+        Option(min=0.001, metavar="FACTOR", help="Send by time, this many times as fast: 86400 is a day a second."),
+    ] = None,
+    timeout: Annotated[
+        float, Option(min=1, max=86_400, metavar="SECONDS", help="How long Kafka may take to confirm a writing.")
+    ] = 60,
+    column: Columns = None,
+    encoding: Encoding = None,
+    dates: Dates = None,
+    skip_broken: SkipBroken = False,
+    brokers: Brokers = None,
+    prefix: Prefix = None,
+) -> None:
+    """Send a corpus to the writings topic, for the workers to score.
+
+    Writings go round by round, as in the eRisk lab: every subject's first, then every subject's second. The command
+    succeeds only if Kafka confirms them all. Running it again is safe, since a writing sent twice counts once.
+
+    \b
+    Examples:
+      moodstream replay erisk-2019.zip
+      moodstream replay posts.csv --speed 3600
+      tail -f posts.jsonl | moodstream replay -
+    """
+    from moodstream import settings
+    from moodstream.terminal import note, watch
+    from streams.replay import replay as send
+    from streams.tally import counted
+
+    kafka, confirmed = settings.kafka(brokers, prefix), 0
+
+    def advance(count: int) -> None:
+        nonlocal confirmed
+        confirmed += count
+
+    with open_corpus(corpus, column, encoding, dates, skip_broken) as writings:
+        with watch(lambda: ("Sent", confirmed, None if writings.live else writings.tally.writings)):
+            send(kafka, writings, speed, timeout, advance)
+        note(f"Sent {counted(confirmed, 'writing')} to {kafka.topic('writings')}.")

@@ -1,0 +1,105 @@
+"""A corpus: any file, folder or archive of writings, read in one order with one set of ids."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from msgspec.structs import replace as with_fields
+from xxhash import xxh3_64_intdigest
+
+from streams.errors import StreamError
+from streams.files import is_collection, open_files
+from streams.live import as_they_arrive, is_live, read_live
+from streams.ordering import by_subject
+from streams.readers.formats import is_label_file, may_hold_writings, read_file
+from streams.readers.reading import NotACorpus, Options, Reading
+from streams.records import Writing, writing_id
+from streams.tally import Tally, some
+
+__all__ = ["Corpus", "Options", "read_corpus"]
+
+_log = logging.getLogger(__name__)
+
+
+class Corpus:
+    """Iterating reads the source afresh, and `tally` then tells of that pass.
+
+    Files come subject by subject, each oldest first and without repeats, and are read through before the first
+    writing comes. A `live` source comes in the order of arrival, and its broken records are always skipped.
+    """
+
+    def __init__(self, path: Path, options: Options, warn: Callable[[str], None]) -> None:
+        self.path, self.live, self.tally = path, is_live(path), Tally()
+        self._options = replace(options, skip_broken=True) if self.live else options
+        self._warn = warn
+        # How many writings this pass has found, which runs ahead of `tally.writings`.
+        self.found = 0
+        self._fingerprint = 0
+
+    def __iter__(self) -> Iterator[Writing]:
+        self.tally, self.found, self._fingerprint = Tally(), 0, 0
+        reading = Reading(self._options, self.tally, self._warn)
+        return read_live(self.path, reading) if self.live else self._ordered(reading)
+
+    def batches(self, size: int) -> Iterator[list[Writing]]:
+        """Lists of up to `size`. A live source's writing never waits for the next."""
+        writings = iter(self)
+        return as_they_arrive(writings, size) if self.live else iter(lambda: list(islice(writings, size)), [])
+
+    def _ordered(self, reading: Reading) -> Iterator[Writing]:
+        tally, previous, start = self.tally, None, 0
+        without_writings = reading.homes
+        for subject, history in by_subject(self._fingerprinted(self._read_files(reading))):
+            if subject != previous:
+                tally.subjects, previous, start = tally.subjects + 1, subject, 0
+                without_writings.pop(subject, None)
+            unique: dict[str, Writing] = {}
+            for position, writing in enumerate(history, start):
+                if not writing.id:
+                    place = f"{self._fingerprint}:{position}"
+                    writing = with_fields(writing, id=writing_id(subject, writing.title, writing.text, None, place))
+                first = unique.setdefault(writing.id, writing)
+                if first is not writing:
+                    tally.skipped["repeated" if first.text == writing.text else "with another writing's id"] += 1
+                elif writing.time is None:
+                    tally.untimed += 1
+            start += len(history)
+            tally.writings += len(unique)
+            yield from unique.values()
+        tally.skipped_subjects += len(without_writings)
+
+    def _fingerprinted(self, writings: Iterable[Writing]) -> Iterator[Writing]:
+        """A writing with no id or time is known by its position and by the corpus's content, never by a path."""
+        total = 0
+        for self.found, writing in enumerate(writings, 1):
+            total += xxh3_64_intdigest((writing.id or f"{writing.subject}\0{writing.title}\0{writing.text}").encode())
+            yield writing
+        self._fingerprint = total
+
+    def _read_files(self, reading: Reading) -> Iterator[Writing]:
+        others, alone = self.tally.other_files, not is_collection(self.path)
+        refusal = None
+        with open_files(self.path) as files:
+            for file in files:
+                if not (alone or may_hold_writings(file)):
+                    others.append(str(file.name))
+                    continue
+                try:
+                    yield from read_file(file, reading)
+                except NotACorpus as error:
+                    if alone or not is_label_file(file):
+                        others.append(str(file.name))
+                        refusal = refusal or error
+        if not self.found and not self.tally.skipped:
+            hint = f", only {some(others)}; an archive must be named itself" if others else ""
+            raise refusal or StreamError(f"{self.path} holds no writings{hint}")
+
+
+def read_corpus(path: Path | str, options: Options | None = None, warn: Callable[[str], None] = _log.warning) -> Corpus:
+    """`-` is standard input. `warn` hears of each broken writing that is skipped."""
+    path = Path(path)
+    if not is_live(path) and not path.exists():
+        raise StreamError(f"cannot read {path}: no such file or folder")
+    return Corpus(path, options or Options(), warn)

@@ -1,0 +1,37 @@
+"""What a corpus held, and what was left out of it."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+_NAMED_FILES = 3
+
+
+@dataclass
+class Tally:
+    """`skipped` counts writings by cause. `skipped_subjects` had none to read. `other_files` hold no writings."""
+
+    subjects: int = 0
+    writings: int = 0
+    untimed: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+    skipped_subjects: int = 0
+    other_files: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        line = f"Read {counted(self.subjects, 'subject')} and {counted(self.writings, 'writing')}"
+        if self.untimed:
+            line += f" ({self.untimed:,} with no time)"
+        line += f"; skipped {counted(self.skipped_subjects, 'subject')} and {counted(self.skipped.total(), 'writing')}"
+        if self.skipped:
+            line += f" ({', '.join(f'{count:,} {cause}' for cause, count in self.skipped.most_common())})"
+        if self.other_files:
+            line += f"; ignored {counted(len(self.other_files), 'other file')} ({some(self.other_files)})"
+        return f"{line}."
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some(names: list[str]) -> str:
+    return ", ".join(names[:_NAMED_FILES]) + (", ..." if len(names) > _NAMED_FILES else "")
