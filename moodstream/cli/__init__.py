@@ -9,6 +9,8 @@ from model_store.errors import ModelError
 from moodstream.cli.alerts import alerts
 from moodstream.cli.replay import replay
 from moodstream.cli.services import services
+from moodstream.cli.status import status
+from moodstream.cli.worker import worker
 from moodstream.errors import CommandError
 from streams.errors import StreamError
 
@@ -24,6 +26,8 @@ app = Typer(
 app.command()(replay)
 app.command()(alerts)
 app.add_typer(services, name="services")
+app.command()(worker)
+app.command()(status)
 
 
 def main() -> None:

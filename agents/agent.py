@@ -1,0 +1,142 @@
+"""The Faust agent: the batch loop, and the steps that wait on Kafka and Redis."""
+
+import asyncio
+import logging
+import random
+import time
+
+from agents import batch as batches
+from agents import metrics
+from agents.batch import Batch
+from agents.cluster import replaced
+from agents.health import Health
+from agents.merge import Change, Rules, has_hole, merge
+from agents.positions import Position
+from agents.reader import Fetch, Reader
+from agents.settings import Settings
+from agents.tables import Fields, Tables
+from agents.transport import REQUEST_SECONDS, App, Consumer
+from agents.watch import Watch
+
+log = logging.getLogger(__name__)
+
+Loaded = tuple[dict[int, Position], dict[str, Fields]]
+# Long enough for a batch's fixed costs not to count, and short enough for a prompt rebalance or shutdown.
+_BATCH_SECONDS = 1.0
+
+
+class Agent:
+    """Faust runs `run` twice over, so that one batch is encoded while the one before it is saved.
+
+    The locks are first come, first served, which keeps the batches in order.
+    """
+
+    def __init__(self, app: App, settings: Settings, tables: Tables, watch: Watch, health: Health) -> None:
+        assert isinstance(app.consumer, Consumer)
+        self.app, self.settings, self.tables, self.watch, self.health = app, settings, tables, watch, health
+        self.reader = Reader(app.consumer, settings.kafka, tables)
+        self._stopping = False
+        self._encoding, self._saving = asyncio.Lock(), asyncio.Lock()
+        self._limit = min(64, settings.largest_batch)
+
+    async def run(self) -> None:
+        while not self._stopping:
+            async with self._encoding:
+                if (batch := await self.decode()) is None:  # 1. Take what has arrived, and decode it.
+                    continue
+                await self.encode(batch)  # 2. DMEM: a summary of each writing.
+            async with self._saving:
+                revision = None
+                while revision is None:  # A conflict goes round again, without a second encoding.
+                    loaded = await self.load(batch)  # 3. Positions and subjects, from Redis.
+                    if has_hole(batch, loaded[0]):
+                        self.reader.rewind(batch.fetch)  # Redis has lost data: read the topic again.
+                        break
+                    change = await self.decide(batch, loaded)  # 4. Moods, phase 2, alerts.
+                    revision = await self.save(change)  # 5. States, outboxes and positions: all or nothing.
+                else:
+                    await self.publish(change, revision)  # 6. Send the outboxes; clear them once confirmed.
+                    self.ack(batch.fetch, change)  # 7. Let the group's offsets follow.
+
+    async def finish(self) -> None:
+        """Take nothing more, and wait for the batches in hand."""
+        self._stopping = True
+        async with self._encoding, self._saving:
+            pass
+
+    async def decode(self) -> Batch | None:
+        if self._stopping:
+            return None
+        if (detector := self.watch.detector) is None:
+            await asyncio.sleep(0.1)
+            return None
+        if (fetch := await self.health.persist(lambda: self.reader.take(self._limit))) is None:
+            return None
+        with metrics.stage("decode", fetch.records):
+            return batches.decode(fetch, detector)
+
+    async def encode(self, batch: Batch) -> None:
+        if not (size := len(batch.arrivals)):
+            return
+        started = time.monotonic()
+        with metrics.stage("encode"):
+            await asyncio.to_thread(batch.summarise)
+        self._resize(size, time.monotonic() - started)
+
+    async def load(self, batch: Batch) -> Loaded:
+        with metrics.stage("load", batch.fetch.records):
+            fields = batch.fields()
+            loaded = await self.health.persist(lambda: self.tables.load(batch.fetch.spans, fields))
+        if any(position.topic not in (None, self.watch.topic.identity) for position in loaded[0].values()):
+            raise replaced(self.settings.kafka)
+        return loaded
+
+    async def decide(self, batch: Batch, loaded: Loaded) -> Change:
+        rules = Rules(self.settings, self.watch.topic.identity, self.watch.control.erasures)
+        started = time.monotonic()
+        with metrics.stage("decide", batch.fetch.records):
+            # Off the loop, since a `concat` model does its encoding here.
+            change = await asyncio.to_thread(merge, batch, *loaded, rules, self.tables)
+        if (seconds := time.monotonic() - started) > _BATCH_SECONDS:
+            self._resize(len(batch.arrivals), seconds)
+        return change
+
+    async def save(self, change: Change) -> bytes | None:
+        with metrics.stage("save", change.writes):
+            revision = await self.health.persist(lambda: self.tables.save(change.writes))
+        if revision is None:
+            metrics.CONFLICTS.inc()
+            # Two workers that share a subject would otherwise keep spoiling each other's batches in step.
+            await asyncio.sleep(random.uniform(0, 0.02))
+        return revision
+
+    async def publish(self, change: Change, revision: bytes) -> None:
+        if partitions := [partition for partition, outbox in change.outboxes.items() if outbox]:
+            with metrics.stage("publish"):
+                await self.health.persist(lambda: asyncio.wait_for(self.send(change), 2 * REQUEST_SECONDS))
+                await self.health.persist(lambda: self.tables.clear_outboxes(partitions, revision))
+
+    async def send(self, change: Change) -> None:
+        topic, producer = self.settings.kafka.topic, self.app.producer
+        confirmations = [
+            await producer.send(topic(letter.kind), letter.key, letter.value, None, None, None)
+            for outbox in change.outboxes.values()
+            for letter in outbox
+        ]
+        await asyncio.gather(*confirmations)
+
+    def ack(self, fetch: Fetch, change: Change) -> None:
+        self.reader.ack(change.offsets)
+        metrics.count(change)
+        if change.skipped["expired"]:
+            log.warning("Skipping writings that reached Kafka longer ago than the expiry", extra={"event": "expired"})
+        for reason in {reject.reason for reject in change.rejects}:
+            log.warning("Rejecting records (%s); see the rejects topic", reason, extra={"event": "rejects"})
+        # An empty fetch is progress only where the broker has nothing more to give.
+        if any(fetch.spans.values()) or self.watch.has_nothing_after(change.offsets):
+            self.health.progressed()
+
+    def _resize(self, size: int, seconds: float) -> None:
+        if size == self._limit or seconds > _BATCH_SECONDS:
+            fitting = min(int(size * _BATCH_SECONDS / max(seconds, 1e-6)), 4 * size)
+            self._limit = max(1, min(fitting, self.settings.largest_batch))

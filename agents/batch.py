@@ -1,0 +1,85 @@
+"""A fetch, decoded and encoded: everything that can be worked out without Redis, and so survives a conflict."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from msgspec import Struct
+
+from agents import splitting
+from agents.detector import Detector
+from agents.history import bucket_of, digest, id_hash
+from agents.reader import Fetch
+from streams.codec import arrival, decode_writing
+from streams.errors import Malformed
+from streams.records import Reject, Writing
+
+
+class Arrival(Struct, gc=False):
+    partition: int
+    offset: int
+    arrived_ms: int
+    writing: Writing
+    seconds: int
+    digest: str
+    hashed_id: bytes
+    summary: bytes = b""
+
+
+class Refusal(Struct, frozen=True):
+    partition: int
+    offset: int
+    reject: Reject
+
+
+@dataclass
+class Batch:
+    fetch: Fetch
+    detector: Detector
+    arrivals: list[Arrival] = field(default_factory=list)
+    refusals: list[Refusal] = field(default_factory=list)
+
+    def fields(self) -> dict[str, list[bytes]]:
+        """By digest, the buckets of ids that these writings fall in."""
+        buckets: dict[str, list[bytes]] = {}
+        for one in self.arrivals:
+            named, bucket = buckets.setdefault(one.digest, []), bucket_of(one.hashed_id)
+            if bucket not in named:
+                named.append(bucket)
+        return buckets
+
+    def summarise(self) -> None:
+        def work(part: Sequence[Arrival]) -> None:
+            summaries = self.detector.summarise([one.writing for one in part])
+            for one, summary in zip(part, summaries, strict=True):
+                one.summary = summary
+
+        self.refuse(splitting.attempt(work, self.arrivals, self.detector))
+
+    def refuse(self, failures: Sequence[tuple[Arrival, str]]) -> None:
+        for one, cause in failures:
+            self.arrivals.remove(one)
+            reject = Reject(place=one.writing.place, time=arrival(one.arrived_ms), reason="unscorable", detail=cause)
+            self.refusals.append(Refusal(one.partition, one.offset, reject))
+
+
+def decode(fetch: Fetch, detector: Detector) -> Batch:
+    batch = Batch(fetch, detector)
+    now_ms = int(time.time() * 1000)
+    for record in fetch.records:
+        partition, offset, stamp = record.partition, record.offset, record.timestamp
+        place = f"{record.topic}:{partition}:{offset}"
+        # On a topic that keeps its producers' timestamps, one may be missing or far ahead.
+        stamp = stamp if stamp is not None and 0 < stamp < now_ms + 60_000 else now_ms
+        try:
+            writing = decode_writing(record.value, place, stamp)
+        except Malformed as error:
+            reject = Reject(place=place, time=arrival(stamp), reason=error.reason, detail=str(error))
+            batch.refusals.append(Refusal(partition, offset, reject))
+        else:
+            assert writing.time is not None
+            seconds, hashed_id = int(writing.time.timestamp()), id_hash(writing.id)
+            batch.arrivals.append(
+                Arrival(partition, offset, stamp, writing, seconds, digest(writing.subject), hashed_id)
+            )
+    return batch

@@ -1,0 +1,66 @@
+"""The writings topic as the broker sees it. Faust counts a failed commit as done, so lag is never taken from Faust."""
+
+from dataclasses import dataclass
+
+from kafka import KafkaAdminClient, TopicPartition
+from kafka.admin import OffsetSpec
+from kafka.errors import UnknownTopicOrPartitionError, for_code
+from kafka.protocol.consumer import IsolationLevel
+
+from agents.errors import WorkerError
+from streams.connection import Kafka
+
+
+@dataclass(frozen=True)
+class Offsets:
+    first: int
+    end: int
+    committed: int
+
+    @property
+    def lag(self) -> int:
+        return max(self.end - max(self.committed, self.first), 0)
+
+
+@dataclass(frozen=True)
+class Topic:
+    """`identity` differs between clusters, and between a topic and a later one of the same name."""
+
+    identity: str
+    partitions: dict[int, Offsets]
+
+
+def group(kafka: Kafka) -> str:
+    return f"{kafka.prefix}.workers"
+
+
+def look(admin: KafkaAdminClient, kafka: Kafka, uncommitted: bool = False) -> Topic:
+    """A partition ends where its first open transaction starts, unless `uncommitted`."""
+    isolation = IsolationLevel.READ_UNCOMMITTED if uncommitted else IsolationLevel.READ_COMMITTED
+    name = kafka.topic("writings")
+    (described,) = admin.describe_topics([name])
+    if described["error_code"] == UnknownTopicOrPartitionError.errno:
+        raise WorkerError(f"Kafka at {kafka.brokers} has no topic {name}: `moodstream worker` or `replay` creates it")
+    if described["error_code"]:
+        raise for_code(described["error_code"])()
+    partitions = sorted(TopicPartition(name, partition["partition_index"]) for partition in described["partitions"])
+    committed = admin.list_group_offsets({group(kafka): partitions})[group(kafka)]
+    first, end = (
+        admin.list_partition_offsets(dict.fromkeys(partitions, edge), isolation)
+        for edge in (OffsetSpec.EARLIEST, OffsetSpec.LATEST)
+    )
+    return Topic(
+        f"{admin.describe_cluster()['cluster_id']}/{described.get('topic_id')}",
+        {
+            at.partition: Offsets(first[at].offset, end[at].offset, committed[at].offset if at in committed else -1)
+            for at in partitions
+        },
+    )
+
+
+def replaced(kafka: Kafka) -> WorkerError:
+    return WorkerError(
+        f"the topic {kafka.topic('writings')} is not the one that Redis holds positions in: it was deleted, created "
+        "again or cut short, or this is another cluster. Check --kafka and --redis; then start a worker once with "
+        "--new-topic, which keeps every subject and reads the topic from its start"
+    )
