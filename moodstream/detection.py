@@ -5,9 +5,10 @@ from itertools import islice
 
 from agents.detector import Detector, Outcome
 from agents.state import State
+from streams.corpus import Corpus
 from streams.records import Writing
 
-_FIRST_BATCH, _CPU_BATCH, _GPU_BATCH = 512, 4096, 32_768
+_CPU_BATCH, _GPU_BATCH = 4096, 16_384
 
 
 class Session:
@@ -24,17 +25,13 @@ class Session:
         batch = self._new(writings)
         return batch, self._advance(batch, self.detectors[0].summarise(batch))
 
-    def run(self, writings: Iterable[Writing], live: bool = False) -> Iterator[tuple[list[Writing], list[Outcome]]]:
-        """`feed`, batch by batch. A `live` source's writings are taken one at a time, as they come."""
-        if live:
-            yield from (self.feed([writing]) for writing in writings)
-            return
-        detector, source = self.detectors[0], iter(writings)
-        largest = _GPU_BATCH if detector.scorer.model.device.type == "cuda" else _CPU_BATCH
-        size = _FIRST_BATCH
-        while chunk := list(islice(source, size)):
-            yield self.feed(chunk)
-            size = min(4 * size, largest)
+    def run(self, writings: Iterable[Writing]) -> Iterator[tuple[list[Writing], list[Outcome]]]:
+        """`feed`, batch by batch. A live corpus's writings never wait for a batch to fill."""
+        size = _GPU_BATCH if self.detectors[0].scorer.model.device.type == "cuda" else _CPU_BATCH
+        if isinstance(writings, Corpus):
+            return map(self.feed, writings.batches(size))
+        source = iter(writings)
+        return map(self.feed, iter(lambda: list(islice(source, size)), []))
 
     def _new(self, writings: Iterable[Writing]) -> list[Writing]:
         batch = []
@@ -54,8 +51,6 @@ class Session:
         return outcomes
 
 
-def detect(
-    detector: Detector, writings: Iterable[Writing], live: bool = False
-) -> Iterator[tuple[list[Writing], Outcome]]:
-    for batch, (outcome,) in Session(detector).run(writings, live):
+def detect(detector: Detector, writings: Iterable[Writing]) -> Iterator[tuple[list[Writing], Outcome]]:
+    for batch, (outcome,) in Session(detector).run(writings):
         yield batch, outcome

@@ -7,9 +7,13 @@ from typer import Typer
 from agents.errors import WorkerError
 from model_store.errors import ModelError
 from moodstream.cli.alerts import alerts
+from moodstream.cli.demo import demo
+from moodstream.cli.detect import detect
+from moodstream.cli.erisk import erisk
 from moodstream.cli.replay import replay
 from moodstream.cli.services import services
 from moodstream.cli.status import status
+from moodstream.cli.subject import subject
 from moodstream.cli.worker import worker
 from moodstream.errors import CommandError
 from streams.errors import StreamError
@@ -23,11 +27,15 @@ app = Typer(
     # Typer's own tracebacks can print local variables, which may hold a writing's text or a password.
     pretty_exceptions_enable=False,
 )
+app.command()(demo)
 app.command()(replay)
 app.command()(alerts)
+app.command()(detect)
 app.add_typer(services, name="services")
 app.command()(worker)
 app.command()(status)
+app.add_typer(erisk, name="erisk")
+app.add_typer(subject, name="subject")
 
 
 def main() -> None:

@@ -1,0 +1,52 @@
+"""`moodstream detect`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from moodstream.cli.corpus import Columns, CorpusPath, Dates, Encoding, SkipBroken, open_corpus
+from moodstream.cli.options import DEFAULT_HOME, Budget, Decider, Device, Home, Json, Model
+
+
+def detect(
+    corpus: CorpusPath,
+    scores: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write every writing's mood and probability, as JSON Lines.")
+    ] = None,
+    as_json: Json = False,
+    model: Model = None,
+    decider: Decider = None,
+    budget: Budget = None,
+    device: Device = None,
+    column: Columns = None,
+    encoding: Encoding = None,
+    dates: Dates = None,
+    skip_broken: SkipBroken = False,
+    home: Home = DEFAULT_HOME,
+) -> None:
+    """Print a corpus's alerts, in one process and with no services.
+
+    These are the alerts that a worker raises on the same writings. Each asks a person to look; none is a diagnosis.
+
+    \b
+    Examples:
+      moodstream detect subjects.zip
+      moodstream detect posts.csv --json --scores scores.jsonl
+      tail -f writings.jsonl | moodstream detect -
+    """
+    from model_store.store import find_bundle
+    from moodstream.scores import scores_file
+    from moodstream.terminal import note, print_alerts
+
+    bundle = find_bundle(home, model)
+    with (
+        open_corpus(corpus, column, encoding, dates, skip_broken) as writings,
+        scores_file(scores, corpus, bundle.manifest.conditions) as record,
+    ):
+        from agents.detector import Detector
+        from moodstream import detection
+
+        outcomes = detection.detect(Detector(bundle, decider, budget, device), writings)
+        count = print_alerts((alert for batch, outcome in outcomes for alert in record(batch, outcome).alerts), as_json)
+    note(f"{count:,} alert{'' if count == 1 else 's'} for human review.")

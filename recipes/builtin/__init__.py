@@ -1,0 +1,1 @@
+"""The recipe of the built-in bundle. See docs/model-card.md."""
