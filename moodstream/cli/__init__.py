@@ -14,6 +14,7 @@ from moodstream.cli.replay import replay
 from moodstream.cli.services import services
 from moodstream.cli.status import status
 from moodstream.cli.subject import subject
+from moodstream.cli.train import train
 from moodstream.cli.worker import worker
 from moodstream.errors import CommandError
 from streams.errors import StreamError
@@ -34,6 +35,7 @@ app.command()(detect)
 app.add_typer(services, name="services")
 app.command()(worker)
 app.command()(status)
+app.command()(train)
 app.add_typer(erisk, name="erisk")
 app.add_typer(subject, name="subject")
 

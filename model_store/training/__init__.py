@@ -1,0 +1,1 @@
+"""Training, from labelled subjects to a bundle. `run.train` reads as the outline."""

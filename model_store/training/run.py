@@ -1,0 +1,139 @@
+"""One training run: subjects in, a bundle in the model store out."""
+
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from itertools import chain, compress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from xxhash import xxh3_64
+
+from model_store.bundle import Bundle
+from model_store.deciders import Series
+from model_store.dmem import Dmem
+from model_store.encoders.awd_lstm import AwdLstm
+from model_store.scorer import Scorer
+from model_store.store import next_version
+from model_store.tokens import Vocabulary
+from model_store.training import checkpoint as checkpoints
+from model_store.training.classifier import classifier_stage
+from model_store.training.language import language_stages
+from model_store.training.settings import Settings
+from model_store.training.stage import Display, Stage, run_stage
+from model_store.training.start import continued_model, new_model
+from model_store.training.subjects import UNKNOWN, Subjects, hold_out
+from model_store.training.windows import WINDOW, Windows
+from model_store.validation import validate
+from model_store.weights import save_model
+
+_SCORED = {"cpu": 1024, "cuda": 16_384}  # held-out writings at once
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    subjects: Subjects
+    settings: Settings
+    sources: dict[str, str]  # for each condition, where its labels came from
+    general: Sequence[str] = ()  # normalised text for the first stage
+    start: Bundle | None = None  # takes the place of `settings.encoder`
+
+
+def train(job: Job, home: Path, device: torch.device, display: Display, save_every: float = 60) -> Bundle:
+    """The same job, run again after a kill, carries on from its checkpoint."""
+    subjects, settings, fingerprint = job.subjects, job.settings, _fingerprint(job)
+    held = hold_out(subjects, settings.held_out, settings.seed)
+    task = list(chain.from_iterable(compress(subjects.texts, ~held)))
+    torch.manual_seed(settings.seed)
+    if job.start:
+        model, vocabulary = continued_model(job.start, subjects.conditions)
+    else:
+        model, vocabulary = new_model(settings, len(subjects.conditions), chain(job.general, task))
+    model.to(device)
+
+    path = home.expanduser() / "training" / f"{job.name}-{fingerprint}.safetensors"
+    checkpoint = checkpoints.Checkpoint(path, save_every)
+    if checkpoint.resume(model):
+        display.note(f"Resuming from {path}")
+    for nth, stage in enumerate(_stages(job, model, vocabulary, held, task)):
+        if nth == checkpoint.position.stage:
+            run_stage(model, stage, checkpoint, settings.seed, display)
+    checkpoint.save(model)
+
+    scorer = Scorer(deepcopy(model), vocabulary, settings.window, WINDOW)
+    validation = validate(_held_out_series(scorer, subjects, held, display), seed=settings.seed)
+    folder, version = next_version(home, job.name)
+    bundle = save_model(
+        folder,
+        model,
+        vocabulary,
+        validation.deciders,
+        name=job.name,
+        version=version,
+        window=settings.window,
+        window_size=WINDOW,
+        decider=validation.best,
+        trained_on=job.sources,
+        settings=msgspec.structs.asdict(settings) | ({"encoder": job.start.label} if job.start else {}),
+        data={**_described(job, held), "fingerprint": fingerprint, "epochs": checkpoint.position.epochs},
+        validation=validation.figures,
+        mood_histogram=validation.mood_histogram,
+    )
+    checkpoint.discard()
+    return bundle
+
+
+def _stages(job: Job, model: Dmem, vocabulary: Vocabulary, held: NDArray[np.bool_], task: list[str]) -> Iterator[Stage]:
+    if isinstance(model.encoder, AwdLstm) and not job.start:
+        yield from language_stages(model.encoder, vocabulary, job.general, task, job.settings)
+    yield classifier_stage(model, Windows(job.subjects, held, vocabulary, job.settings), job.settings)
+
+
+def _held_out_series(
+    scorer: Scorer, subjects: Subjects, held: NDArray[np.bool_], display: Display
+) -> dict[str, tuple[list[Series], list[int]]]:
+    histories = list(compress(subjects.texts, held))
+    ends = np.cumsum([len(texts) for texts in histories])
+    turns = ends // _SCORED[scorer.model.device.type]
+    series: list[list[Series]] = [[] for _ in subjects.conditions]
+    with display.progress("Held-out writings", int(ends[-1])) as advance:
+        for turn in np.unique(turns):
+            some = list(compress(histories, turns == turn))
+            for known, found in zip(series, scorer.series(some), strict=True):
+                known += found
+            advance(sum(map(len, some)))
+    return {
+        condition: (list(compress(found, labels != UNKNOWN)), labels[labels != UNKNOWN].tolist())
+        for condition, found, labels in zip(subjects.conditions, series, subjects.labels[held].T, strict=True)
+    }
+
+
+def _fingerprint(job: Job) -> str:
+    """Of everything that the weights depend on, so that a run never resumes another's checkpoint."""
+    start = job.start and job.start.checksum
+    digest = xxh3_64(msgspec.json.encode([checkpoints.FORMAT, job.settings, job.subjects.conditions, start]))
+    digest.update(job.subjects.labels.tobytes())
+    for texts in chain(job.subjects.texts, zip(job.general)):
+        digest.update(msgspec.json.encode(texts))
+    return digest.hexdigest()
+
+
+def _described(job: Job, held: NDArray[np.bool_]) -> dict[str, Any]:
+    subjects = job.subjects
+    return {
+        "subjects": len(subjects.texts),
+        "writings": sum(map(len, subjects.texts)),
+        "general_lines": len(job.general),
+        **{
+            side: {
+                condition: {"at_risk": int(np.sum(labels == 1)), "controls": int(np.sum(labels == 0))}
+                for condition, labels in zip(subjects.conditions, subjects.labels[chosen].T, strict=True)
+            }
+            for side, chosen in (("trained", ~held), ("held_out", held))
+        },
+    }

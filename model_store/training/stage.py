@@ -1,0 +1,126 @@
+"""The loop that every stage shares: slanted triangular and discriminative rates, gradual unfreezing, the best epoch."""
+
+import math
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from model_store.dmem import Dmem
+from model_store.errors import ModelError
+from model_store.scorer import mixed_precision
+from model_store.training.checkpoint import Checkpoint, Epoch
+
+_RISE, _RATIO = 0.1, 32  # ULMFiT's share of the steps in which the rate rises, and its highest rate over its lowest
+_BETAS = (0.8, 0.99)
+
+
+@dataclass(frozen=True)
+class Display:
+    progress: Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
+    note: Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    epochs: int
+    steps: int  # in an epoch
+    groups: Sequence[tuple[list[nn.Parameter], float]]  # what learns, with its highest rate, from the output down
+    losses: Callable[[np.random.Generator], Iterable[Tensor]]  # parts that add up to one step's loss
+    validate: Callable[[], float] | None = None  # the epoch that ends lowest is kept
+    gradual: bool = False  # the first epoch trains the first group, and each epoch adds one
+    clip: float = 1.0
+
+
+def slanted_triangle(step: int, steps: int) -> float:
+    """The share of its highest rate at which a step learns."""
+    peak = max(1, int(steps * _RISE))
+    height = step / peak if step < peak else 1 - (step - peak) / max(1, steps - peak)
+    return (1 + height * (_RATIO - 1)) / _RATIO
+
+
+def layer_groups(encoder: nn.Module) -> list[list[nn.Parameter]]:
+    """From the input up: whatever precedes the encoder's stack of layers, then each layer with what follows it."""
+    stacks = [module for module in encoder.modules() if isinstance(module, nn.ModuleList)]
+    stack = max(stacks, key=lambda layers: sum(weight.numel() for weight in layers.parameters()), default=())
+    openers = {next(layer.parameters(), None) for layer in stack}
+    groups: list[list[nn.Parameter]] = []
+    for weight in encoder.parameters():
+        if weight in openers or not groups:
+            groups.append([])
+        groups[-1].append(weight)
+    return groups
+
+
+def run_stage(model: Dmem, stage: Stage, checkpoint: Checkpoint, seed: int, display: Display) -> None:
+    """Carries on from wherever `checkpoint` stands in this stage."""
+    position, total = checkpoint.position, stage.epochs * stage.steps
+    optimiser = torch.optim.Adam([{"params": weights} for weights, _ in stage.groups], betas=_BETAS, fused=True)
+    checkpoint.restore_optimiser(optimiser)
+    scaler = torch.amp.GradScaler("cuda", position.scale, enabled=model.device.type == "cuda")
+    with display.progress(stage.name, total) as advance:
+        advance(position.step)
+        for epoch in range(position.step // stage.steps, stage.epochs):
+            began, first = time.monotonic(), position.step
+            model.train().requires_grad_(False)
+            for weights, _ in stage.groups[: epoch + 1 if stage.gradual else None]:
+                for weight in weights:
+                    weight.requires_grad_(True)
+            for step in range(first, (epoch + 1) * stage.steps):
+                checkpoint.save_if_due(model, optimiser)
+                for group, (_, rate) in zip(optimiser.param_groups, stage.groups, strict=True):
+                    group["lr"] = rate * slanted_triangle(step, total)
+                # Seeded step by step, so that a resumed run draws what an unbroken one would.
+                rng = np.random.default_rng([seed, position.stage, step])
+                torch.manual_seed(rng.integers(2**63))
+                position.loss += _learn(model, stage, optimiser, scaler, rng) / stage.steps
+                position.step, position.scale = step + 1, scaler.get_scale()
+                advance(1)
+            pace = (time.monotonic() - began) / (position.step - first)
+            done = _end_epoch(model, stage, checkpoint)
+            held_out = "" if done.held_out_loss is None else f", held out {done.held_out_loss:.3f}"
+            display.note(
+                f"{stage.name}, epoch {epoch + 1} of {stage.epochs}: loss {done.loss:.3f}{held_out} "
+                f"({stage.steps} steps of {pace:.3f} s)"
+            )
+    if checkpoint.best:
+        model.load_state_dict(checkpoint.best)
+    checkpoint.next_stage()
+
+
+def _learn(
+    model: Dmem, stage: Stage, optimiser: torch.optim.Optimizer, scaler: torch.amp.GradScaler, rng: np.random.Generator
+) -> float:
+    parts, total = iter(stage.losses(rng)), 0.0
+    while True:
+        with mixed_precision(model.device, torch.half):
+            if (part := next(parts, None)) is None:
+                break
+        torch.autograd.backward(scaler.scale(part))
+        total += part.item()
+    if not math.isfinite(total):
+        raise ModelError(f"training diverged ({stage.name.lower()}): lower its rate, as in --set rate=0.001")
+    scaler.unscale_(optimiser)
+    nn.utils.clip_grad_norm_(model.parameters(), stage.clip)
+    scaler.step(optimiser)
+    scaler.update()
+    optimiser.zero_grad()
+    return total
+
+
+def _end_epoch(model: Dmem, stage: Stage, checkpoint: Checkpoint) -> Epoch:
+    position, held_out = checkpoint.position, None
+    if stage.validate:
+        model.eval()
+        with torch.no_grad(), mixed_precision(model.device, torch.half):
+            held_out = stage.validate()
+        if all(held_out <= epoch.held_out_loss for epoch in position.epochs if epoch.held_out_loss is not None):
+            checkpoint.best = {name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()}
+    position.epochs.append(Epoch(stage.name, stage.steps, position.loss, held_out))
+    position.loss = 0.0
+    return position.epochs[-1]
