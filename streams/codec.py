@@ -35,6 +35,7 @@ _ENCODER = Encoder()
 _WRITINGS = Decoder(_Received)
 _ALERTS = Decoder(Alert)
 _HALF_PAIR = re.compile(rb"\\ud[89ab]..(?!\\u)", re.IGNORECASE)
+_NOT_A_NUMBER = re.compile(rb'": ?(NaN|-?Infinity)')
 _EARLIEST_MS = EARLIEST.timestamp() * 1000
 
 
@@ -94,7 +95,8 @@ def explain(error: DecodeError | UnicodeError | RecursionError, value: bytes) ->
     if not isinstance(error, ValidationError):
         if "surrogate" in detail or _HALF_PAIR.search(value):
             return Malformed("bad_encoding", "the record holds half of a surrogate pair")
-        return Malformed("bad_json", detail)
+        hint = "; JSON has no NaN or Infinity" if _NOT_A_NUMBER.search(value) else ""
+        return Malformed("bad_json", detail + hint)
     if "missing required field" in detail:
         return Malformed("missing_field", detail)
     return Malformed("bad_time" if "$.time" in detail and not detail.startswith("Expected") else "wrong_type", detail)

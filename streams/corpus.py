@@ -55,6 +55,7 @@ class Corpus:
             if subject != previous:
                 tally.subjects, previous, start = tally.subjects + 1, subject, 0
                 without_writings.pop(subject, None)
+                tally.compare(subject)
             unique: dict[str, Writing] = {}
             for position, writing in enumerate(history, start):
                 if not writing.id:

@@ -2,8 +2,10 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from unicodedata import normalize
 
-_NAMED_FILES = 3
+_NAMED = 3
+_COMPARED_SUBJECTS = 200_000
 
 
 @dataclass
@@ -16,6 +18,15 @@ class Tally:
     skipped: Counter[str] = field(default_factory=Counter)
     skipped_subjects: int = 0
     other_files: list[str] = field(default_factory=list)
+    lookalikes: list[str] = field(default_factory=list)
+    _spellings: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
+
+    def compare(self, subject: str) -> None:
+        """Ids are never merged, since two people can differ by a capital. One that looks like a typing slip is named."""
+        if len(self._spellings) < _COMPARED_SUBJECTS:
+            first = self._spellings.setdefault(normalize("NFKC", subject).casefold().rstrip("."), subject)
+            if first != subject:
+                self.lookalikes.append(f"{first} and {subject}")
 
     def __str__(self) -> str:
         line = f"Read {counted(self.subjects, 'subject')} and {counted(self.writings, 'writing')}"
@@ -26,6 +37,8 @@ class Tally:
             line += f" ({', '.join(f'{count:,} {cause}' for cause, count in self.skipped.most_common())})"
         if self.other_files:
             line += f"; ignored {counted(len(self.other_files), 'other file')} ({some(self.other_files)})"
+        if self.lookalikes:
+            line += f"; took ids that look alike as different subjects ({some(self.lookalikes)})"
         return f"{line}."
 
 
@@ -34,4 +47,4 @@ def counted(count: int, noun: str) -> str:
 
 
 def some(names: list[str]) -> str:
-    return ", ".join(names[:_NAMED_FILES]) + (", ..." if len(names) > _NAMED_FILES else "")
+    return ", ".join(names[:_NAMED]) + (", ..." if len(names) > _NAMED else "")

@@ -1,6 +1,7 @@
 """The `moodstream` command. Each command imports what it needs when it runs, so that `--help` stays quick."""
 
 import sys
+from io import TextIOWrapper
 
 from typer import Typer
 
@@ -41,6 +42,9 @@ app.add_typer(subject, name="subject")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        # A locale that lacks a character must not cost a result.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="moodstream")
     except (CommandError, ModelError, StreamError, WorkerError, OSError) as error:

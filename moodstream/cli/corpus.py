@@ -97,9 +97,9 @@ def open_labels(labels: list[str] | None, corpus: Path, encoding: str | None = N
         if condition in found:
             raise CommandError(f"--labels names {condition} twice")
         if file:
-            found[condition] = read_labels(Path(file).expanduser(), _encoding(encoding))
+            found[condition] = read_labels(Path(file).expanduser(), _encoding(encoding), condition)
         elif len(labels) == 1:
-            found[condition] = find_labels(corpus, _encoding(encoding))
+            found[condition] = find_labels(corpus, _encoding(encoding), condition)
         else:
             raise CommandError(f"with several conditions, each needs its file: --labels {condition}=FILE")
     return found

@@ -9,7 +9,7 @@ from lxml import etree
 from streams.errors import Malformed, StreamError
 from streams.files import File
 from streams.ordering import undo_newest_first
-from streams.readers.reading import NotACorpus, Reading
+from streams.readers.reading import NotACorpus, Reading, subject_name
 from streams.readers.times import Times
 from streams.records import Writing
 
@@ -39,7 +39,7 @@ def read_xml(file: File, reading: Reading) -> Iterator[Writing]:
         raise NotACorpus(f"{file.shown} holds no writings: it has no INDIVIDUAL element")
     times = Times(reading.options.dates, lambda: (date.text for date in _named(root, "DATE")))
     for individual in individuals:
-        subject = _subject(individual, file)
+        subject = subject_name(_subject(individual, file))
         _claim(subject, file, reading)
         yield from undo_newest_first(_writings(individual, subject, file, reading, times))
 

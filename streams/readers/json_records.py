@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 
 from msgspec import UNSET, DecodeError, Raw, Struct
@@ -13,7 +13,7 @@ from streams.codec import decode_json, explain
 from streams.errors import Malformed, StreamError
 from streams.files import File
 from streams.limits import NOBODY
-from streams.readers.columns import find_columns
+from streams.readers.columns import Columns, find_columns
 from streams.readers.lines import lines, open_text, utf8
 from streams.readers.reading import Reading
 from streams.readers.times import Times
@@ -53,7 +53,7 @@ class _Thread(Struct):
 
 
 _KNOWN, _ANY = Decoder(_Known), Decoder(dict[str, Any])
-_ARRAY, _THREAD = Decoder(list[Raw]), Decoder(_Thread)
+_ARRAY, _FIRST, _THREAD = Decoder(list[Raw]), Decoder(dict[str, Raw]), Decoder(_Thread)
 _Parts = tuple[Any, Any, Any, Any, Any]  # subject, text, title, time, id
 
 
@@ -90,15 +90,9 @@ def read_json_array(file: File, reading: Reading) -> Iterator[Writing]:
 
 def _threads(items: list[Raw]) -> list[_Thread] | None:
     """None if these are not eRisk's threads."""
-    if not items or re.match(rb'\{\s*"(submission|comments)"\s*:\s*[\[{n]', items[0]) or _has_submission(items[0]):
+    if not items or "submission" in _FIRST.decode(items[0]):
         return [_THREAD.decode(item) for item in items]
     return None
-
-
-def _has_submission(item: Raw) -> bool:
-    with suppress(DecodeError):
-        return _THREAD.decode(item).submission is not None
-    return False
 
 
 def _read_threads(file: File, reading: Reading, threads: list[_Thread]) -> Iterator[Writing]:
@@ -126,7 +120,12 @@ def _read_records(
     file: File, reading: Reading, records: Callable[[], Iterator[tuple[int, str]]], unit: str, live: bool
 ) -> Iterator[Writing]:
     chosen = reading.options.columns
-    columns = lru_cache(256)(partial(find_columns, chosen=chosen))
+
+    @lru_cache(64)
+    def columns(keys: tuple[str, ...]) -> Columns:
+        # In a record of our own, a key that merely resembles one of its fields is no rival to it.
+        own = {key: key for key in keys if key in Columns._fields} if {"subject", "text"} <= set(keys) else {}
+        return find_columns(keys, {**own, **chosen})
 
     def parts(record: str) -> _Parts:
         value = utf8(record)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from unicodedata import normalize
 
 from streams.codec import encode
 from streams.errors import Malformed, StreamError
@@ -30,6 +31,11 @@ class Options:
     skip_broken: bool = False
 
 
+def subject_name(typed: str) -> str:
+    """Without padding, and with accents spelled one way: macOS spells them the other."""
+    return typed.strip() if typed.isascii() else normalize("NFC", typed.strip())
+
+
 class Reading:
     """One pass over a corpus."""
 
@@ -42,6 +48,7 @@ class Reading:
         self, subject: str, text: str, id: str, title: str, time: datetime | None, place: str
     ) -> Writing | None:
         """Raises `Malformed` for what a worker would reject. With neither id nor time, its id is left to the corpus."""
+        subject = subject_name(subject)
         if subject == NOBODY:
             self.tally.skipped["by deleted authors"] += 1
             return None

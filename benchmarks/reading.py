@@ -1,0 +1,122 @@
+"""How fast each corpus format reads, and how much memory reading and replaying take.
+
+    python benchmarks/reading.py DATA/composed/train.zip [--writings 1000000] [--replay]
+
+The corpus is the source's own subjects, repeated under new names. Each row runs in a process of its own. The rate is
+by CPU time, from opening the files to the last writing, sorted and with its id. --replay needs MOODSTREAM_KAFKA.
+"""
+
+import csv
+import resource
+import time
+import uuid
+import zipfile
+from argparse import ArgumentParser
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from itertools import count, groupby, islice
+from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from xml.sax.saxutils import escape
+
+import zstandard
+from msgspec import json, structs
+
+from moodstream import settings
+from streams import clients
+from streams.codec import decode_writing, encode
+from streams.corpus import read_corpus
+from streams.replay import replay
+
+
+def repeated(source, total):
+    copies = (structs.replace(one, subject=f"{one.subject}-{copy}") for copy in count() for one in source)
+    return islice(copies, total)
+
+
+def write_xml(path, writings):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for subject, history in groupby(writings, lambda one: one.subject):
+            body = "".join(
+                f"<WRITING>\n\t<TITLE> {escape(one.title)} </TITLE>\n\t<DATE> {one.time:%Y-%m-%d %H:%M:%S} </DATE>\n"
+                f"\t<INFO> reddit post </INFO>\n\t<TEXT> {escape(one.text)} </TEXT>\n</WRITING>\n"
+                for one in history
+            )
+            archive.writestr(f"data/{subject}.xml", f"<INDIVIDUAL>\n<ID>{subject}</ID>\n{body}</INDIVIDUAL>\n")
+
+
+def write_json_lines(path, writings):
+    with path.open("wb") as file:
+        file.writelines(encode(one) + b"\n" for one in writings)
+
+
+def write_reddit(path, writings):
+    others = {f"field_{number}": number for number in range(20)}
+    with zstandard.open(path, "wb") as file:
+        for one in writings:
+            record = {"author": one.subject, "body": one.text, "created_utc": int(one.time.timestamp()), "id": one.id}
+            file.write(json.encode(record | others) + b"\n")
+
+
+def write_csv(path, writings):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(["subject", "date", "title", "text"])
+        writer.writerows((one.subject, f"{one.time:%Y-%m-%d %H:%M:%S}", one.title, one.text) for one in writings)
+
+
+FORMATS = {"xml.zip": write_xml, "jsonl": write_json_lines, "reddit.zst": write_reddit, "csv": write_csv}
+
+
+def read(path):
+    return sum(1 for _ in read_corpus(path))
+
+
+def send(path):
+    kafka = replace(settings.kafka(), prefix=f"reading-{uuid.uuid4().hex[:8]}")
+    try:
+        return replay(kafka, read_corpus(path))
+    finally:
+        with clients.admin(kafka) as admin:
+            admin.delete_topics([kafka.topic("writings")])
+
+
+def timed(work, path):
+    start = time.process_time()
+    writings = work(path)
+    return writings / (time.process_time() - start), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def report(name, work, path):
+    with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
+        rate, megabytes = pool.submit(timed, work, path).result()
+    print(f"{name:<22}{rate:>10,.0f} writings/s{megabytes:>7,.0f} MB", flush=True)
+
+
+def main():
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("source", type=Path)
+    parser.add_argument("--writings", type=int, default=1_000_000)
+    parser.add_argument("--formats", nargs="+", choices=FORMATS, default=list(FORMATS))
+    parser.add_argument("--replay", action="store_true")
+    options = parser.parse_args()
+    source = list(read_corpus(options.source))
+
+    values, now = [encode(one) for one in source], int(time.time() * 1000)
+    start = time.process_time()
+    for value in values:
+        decode_writing(value, "topic:0:0", now)
+    print(f"{'decode a record':<22}{(time.process_time() - start) / len(values) * 1e6:>10.1f} µs")
+
+    for name in options.formats:
+        with TemporaryDirectory() as folder:
+            path = Path(folder, f"corpus.{name}")
+            FORMATS[name](path, repeated(source, options.writings))
+            report(f"read {name}", read, path)
+            if options.replay and name == options.formats[0]:
+                report(f"replay {name}", send, path)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Taking part in the eRisk lab: its protocol, a journal that survives crashes, and the loop between them."""

@@ -1,0 +1,57 @@
+"""One round of the lab through the detectors."""
+
+from collections.abc import Sequence
+
+from agents.detector import Detector
+from agents.state import pack, unpack
+from moodstream.detection import Session
+from moodstream.erisk.journal import Progress
+from moodstream.erisk.lab import Answer, Served
+from streams.errors import Malformed
+from streams.readers.times import Times
+from streams.records import Writing, writing_id
+
+
+class Runs:
+    """A detector for each run, all fed by one encoder pass. `progress` holds all that they know."""
+
+    def __init__(self, detectors: Sequence[Detector], condition: str, progress: Progress) -> None:
+        self.progress = progress
+        self._condition, self._column = condition, detectors[0].conditions.index(condition)
+        self._session = Session(*detectors)
+        for states, stored in zip(self._session.states, progress.states, strict=True):
+            states.update({subject: unpack(state) for subject, state in stored.items()})
+
+    def score(self, served: Sequence[Served]) -> None:
+        """Subjects that are absent keep their last answer, and a decision of 1 is final."""
+        nicks = {str(one.nick): one.nick for one in served}
+        batch, outcomes = self._session.feed(filter(self._is_new, map(_writing, served)))
+        for outcome, states, answers in zip(outcomes, self.progress.states, self.progress.answers, strict=True):
+            states.update({subject: pack(state) for subject, state in outcome.states.items()})
+            alerted = {alert.subject for alert in outcome.alerts if alert.condition == self._condition}
+            for writing, score in zip(batch, outcome.probabilities[:, self._column].tolist(), strict=True):
+                subject = writing.subject
+                decision = subject in alerted or (subject in answers and answers[subject].decision)
+                answers[subject] = Answer(nicks[subject], int(decision), score)
+        self.progress.round = served[0].number
+
+    def _is_new(self, writing: Writing) -> bool:
+        """`detect` counts a writing once, though a collection holds it twice. The copies share a time."""
+        time = writing.time.timestamp() if writing.time else 0.0
+        last, ids = self.progress.latest.get(writing.subject, (time, []))
+        ids = ids if last == time and writing.time else []
+        if writing.id in ids:
+            return False
+        self.progress.latest[writing.subject] = (time, [*ids, writing.id])
+        return True
+
+
+def _writing(served: Served) -> Writing:
+    subject, title, text = str(served.nick), (served.title or "").strip(), (served.content or "").strip()
+    try:
+        time = Times(None).parse(served.date)
+    except Malformed:
+        # The lab wants an answer whatever the date, and a first alert does not depend on it.
+        time = None
+    place = f"round:{served.number}"
+    return Writing(subject, text, writing_id(subject, title, text, time, place), title, time, place)
