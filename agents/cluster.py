@@ -1,10 +1,19 @@
 """The writings topic as the broker sees it. Faust counts a failed commit as done, so lag is never taken from Faust."""
 
+import time
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from kafka import KafkaAdminClient, TopicPartition
 from kafka.admin import OffsetSpec
-from kafka.errors import UnknownTopicOrPartitionError, for_code
+from kafka.errors import (
+    CoordinatorLoadInProgressError,
+    CoordinatorNotAvailableError,
+    NotCoordinatorError,
+    UnknownTopicOrPartitionError,
+    for_code,
+)
 from kafka.protocol.consumer import IsolationLevel
 
 from agents.errors import WorkerError
@@ -44,7 +53,7 @@ def look(admin: KafkaAdminClient, kafka: Kafka, uncommitted: bool = False) -> To
     if described["error_code"]:
         raise for_code(described["error_code"])()
     partitions = sorted(TopicPartition(name, partition["partition_index"]) for partition in described["partitions"])
-    committed = admin.list_group_offsets({group(kafka): partitions})[group(kafka)]
+    committed = _committed(admin, group(kafka), partitions)
     first, end = (
         admin.list_partition_offsets(dict.fromkeys(partitions, edge), isolation)
         for edge in (OffsetSpec.EARLIEST, OffsetSpec.LATEST)
@@ -64,3 +73,13 @@ def replaced(kafka: Kafka) -> WorkerError:
         "again or cut short, or this is another cluster. Check --kafka and --redis; then start a worker once with "
         "--new-topic, which keeps every subject and reads the topic from its start"
     )
+
+
+def _committed(admin: KafkaAdminClient, group: str, partitions: list[TopicPartition]) -> Any:
+    """A new or restarted broker has no coordinator for its first seconds."""
+    deadline = time.monotonic() + 30
+    while time.monotonic() < deadline:
+        with suppress(CoordinatorNotAvailableError, CoordinatorLoadInProgressError, NotCoordinatorError):
+            return admin.list_group_offsets({group: partitions})[group]
+        time.sleep(0.1)
+    raise CoordinatorNotAvailableError(group)

@@ -54,7 +54,7 @@ def promote(kafka: Kafka, checksum: str) -> None:
 
 
 def announce(kafka: Kafka, record: Promotion | Erasure) -> None:
-    ensure_topics(kafka)
+    ensure_topics(kafka, only="control")
     key = "model" if isinstance(record, Promotion) else f"erasure:{record.digest}"
     with clients.producer(kafka) as producer:
         sent = producer.send(kafka.topic("control"), json.encode(record), key.encode(), partition=0)

@@ -20,7 +20,7 @@ _IDLE_MS = 250
 
 @dataclass(frozen=True)
 class Fetch:
-    """All the records in each assigned partition's span of offsets. Transactions and compaction leave gaps in a span."""
+    """All the records in a span of offsets of each assigned partition. Transactions and compaction leave gaps."""
 
     spans: dict[int, range]
     records: list[ConsumerRecord]

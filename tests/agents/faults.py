@@ -1,0 +1,158 @@
+"""Faults to put into a launched worker. Each patches the product in that process alone; use with `partial`."""
+
+import inspect
+import os
+import time
+from functools import wraps
+
+import torch
+
+from agents import transport
+from agents.agent import Agent
+from agents.detector import Detector
+from agents.watch import Watch
+
+POISON = "hemlock"
+
+
+def one_thread():
+    torch.set_num_threads(1)
+
+
+def short_session():
+    """So that a test need not wait out the real timeout after every kill."""
+    transport.SESSION_SECONDS = 2
+
+
+def paced(hurry, seconds):
+    """Slow batches until the file `hurry` exists, so that a fault has a run to land in."""
+    _before(Detector, "summarise", lambda _, writings: hurry.exists() or len(writings) < 2 or time.sleep(seconds))
+
+
+def signal_after(step, number):
+    """Signal the worker once, after `step`: from `decide` on, in the first batch that raises an alert."""
+    seen = {"alert": False, "signalled": False}
+
+    def note(change):
+        seen["alert"] |= any(outcome.alerts for _, outcome in change.scored)
+
+    def strike(_):
+        if seen["alert"] and not seen["signalled"]:
+            seen["signalled"] = True
+            os.kill(os.getpid(), number)
+
+    _after(Agent, "decide", note)
+    _after(Agent, step, strike)
+
+
+def scorer_raises(method, calls):
+    """`calls` are counted from 1, among those on real batches."""
+    count = []
+
+    def check(_, *arguments):
+        if len(_writings(method, arguments)) > 1:
+            count.append(1)
+            if len(count) in calls:
+                raise RuntimeError("a passing fault")
+
+    _before(Detector, method, check)
+
+
+def scorer_breaks(batches):
+    """After so many calls nothing can be scored, as when a GPU falls off the bus."""
+    count = []
+
+    def check(*_):
+        count.append(1)
+        if len(count) > batches:
+            raise RuntimeError("the device is lost")
+
+    _before(Detector, "summarise", check)
+
+
+def scorer_chokes(method):
+    """On one word, and with the writing's text in the error, as a tokeniser's might have it."""
+
+    def check(_, *arguments):
+        for writing in _writings(method, arguments):
+            if POISON in writing.text:
+                raise ValueError(f"cannot handle {writing.text!r}")
+
+    _before(Detector, method, check)
+
+
+def scorer_fits(largest):
+    def check(_, writings):
+        if len(writings) > largest:
+            raise torch.OutOfMemoryError("out of memory")
+
+    _before(Detector, "summarise", check)
+
+
+def stuck_while(file):
+    """A batch that does not end as long as `file` exists. It leaves `file`.reached."""
+
+    def hold(_, writings):
+        while len(writings) > 1 and file.exists():
+            file.with_suffix(".reached").touch()
+            time.sleep(0.05)
+
+    _before(Detector, "summarise", hold)
+
+
+def rebalance_fails(after):
+    count = []
+
+    def check(*_, **__):
+        count.append(1)
+        if len(count) > after:
+            raise RuntimeError("a fatal error in a rebalance")
+
+    _before(transport._NoTables, "on_rebalance", check)
+
+
+def sends_fail(file):
+    """The broker confirms nothing as long as `file` exists."""
+
+    def check(*_):
+        if file.exists():
+            raise TimeoutError
+
+    _before(Agent, "send", check)
+
+
+def blind_to_control():
+    """A worker that has yet to read what was added to the control topic since it started."""
+    Watch._look = lambda self: None
+
+
+def _writings(method, arguments):
+    return arguments[0] if method == "summarise" else arguments[1]
+
+
+def _before(owner, name, hook):
+    original = getattr(owner, name)
+
+    @wraps(original)
+    def patched(*arguments, **options):
+        hook(*arguments, **options)
+        return original(*arguments, **options)
+
+    setattr(owner, name, patched)
+
+
+def _after(owner, name, hook):
+    original = getattr(owner, name)
+
+    async def awaited(pending):
+        hook(result := await pending)
+        return result
+
+    def patched(*arguments):
+        result = original(*arguments)
+        if inspect.isawaitable(result):
+            return awaited(result)
+        hook(result)
+        return result
+
+    setattr(owner, name, patched)
