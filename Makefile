@@ -4,12 +4,13 @@ BIN := .venv/bin
 # uv installs PyTorch several times faster than pip does.
 INSTALL := $(BIN)/uv pip install --system-certs --python $(BIN)/python --constraints constraints.txt
 
-.PHONY: demo test test-slow browser constraints
+.PHONY: demo test test-slow constraints
 
 demo: .venv/installed
 	@exec $(BIN)/moodstream demo
 
-test: .venv/installed-dev browser
+test: .venv/installed-dev
+	sh tests/install-tools.sh $(BIN)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -19,12 +20,10 @@ test: .venv/installed-dev browser
 test-slow: .venv/installed-dev
 	$(BIN)/pytest -m slow
 
-# The tests open the report in a real browser.
-browser:
-	@if command -v chromium >/dev/null; then :; \
-	elif command -v apt-get >/dev/null && [ "$$(id -u)" = 0 ]; then \
-		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium >/dev/null; \
-	else echo "The browser tests need chromium on the PATH; install it with your package manager." >&2; fi
+# New passwords for docker-compose.yml.
+.env:
+	umask 077; for name in REDIS GRAFANA; do \
+		echo "$${name}_PASSWORD=$$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')"; done > $@
 
 # Run after changing the dependencies in pyproject.toml. Versions that still fit are kept.
 constraints: $(BIN)/uv

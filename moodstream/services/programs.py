@@ -25,14 +25,12 @@ class Package:
     with_dependencies: bool = True
 
 
-_PROMETHEUS = Package("prometheus", 2)
 PACKAGES = {
     "java": Package("openjdk 21.*", 17),
     # Maven runs on the Java above, and would otherwise bring a second one.
     "mvn": Package("maven 3.*", 3, with_dependencies=False),
     "redis-server": Package("redis-server >=7", 7),
-    "prometheus": _PROMETHEUS,
-    "promtool": _PROMETHEUS,
+    "prometheus": Package("prometheus", 2),
     "docker-compose": Package("docker-compose", 2),
 }
 

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Mapping
 from pathlib import Path
+from urllib.parse import quote
 
 from redis import Redis, RedisError
 
@@ -45,4 +46,4 @@ def new_password() -> str:
 
 
 def redis_url(port: int, password: str) -> str:
-    return f"redis://:{password}@{LOOPBACK}:{port}/0"
+    return f"redis://:{quote(password, safe='')}@{LOOPBACK}:{port}/0"

@@ -56,6 +56,7 @@ class Server:
         return self
 
     def launch(self, *, detached: bool = False) -> None:
+        self.log.touch(mode=0o600)
         with self.log.open("ab") as log:
             # A session of its own keeps the terminal's Ctrl-C away, so that servers stop in our order.
             self._process = subprocess.Popen(
@@ -68,7 +69,7 @@ class Server:
                 start_new_session=True,
                 umask=0o077,
             )
-        (self.folder / "pid").write_text(str(self._process.pid))
+        write_private(self.folder / "pid", str(self._process.pid))
         if not detached:
             # The pipe closes when this process ends, even by SIGKILL, and the shell then ends the server.
             tether = ["/bin/sh", "-c", f"read _; kill -s KILL -- -{self._process.pid}"]
@@ -85,14 +86,13 @@ class Server:
         while not self._ready():
             self.check()
             if time.monotonic() > deadline:
-                raise CommandError(f"{self.name} did not answer within {START_SECONDS} s; see {self.log}")
+                raise CommandError(f"{self.name} did not answer within {START_SECONDS} s: {self._last_words()}")
             time.sleep(0.05)
 
     def check(self) -> None:
         """Raises if the process has ended by itself."""
         if self._process and self._process.poll() is not None:
-            last_line = self.log.read_text(errors="replace").strip().rpartition("\n")[2].strip()
-            raise CommandError(f"{self.name} exited with status {self._process.returncode}: {last_line} ({self.log})")
+            raise CommandError(f"{self.name} exited with status {self._process.returncode}: {self._last_words()}")
 
     def stop(self) -> None:
         """Asks the server to shut down, and kills it if it takes too long."""
@@ -113,6 +113,11 @@ class Server:
             self._tether.kill()
             self._tether.communicate()
         self._process = self._tether = None
+
+    def _last_words(self) -> str:
+        # Indented lines are the frames of a stack trace.
+        lines = [line for line in self.log.read_text(errors="replace").splitlines() if line[:1].strip()]
+        return lines[-1].removeprefix("moodstream: ") if lines else "it logged nothing"
 
 
 def running_in(folder: Path) -> psutil.Process | None:

@@ -1,0 +1,83 @@
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from moodstream.cli.corpus import Columns, Dates, Encoding, SkipBroken, open_corpus
+from moodstream.cli.options import DEFAULT_HOME, Budget, Decider, Device, Home, Json, Model
+from moodstream.errors import InstallError
+
+SAMPLE = Path(__file__).parents[1] / "sample" / "data"
+_LEGEND = (
+    "Each row asks a person to look at a subject: `seen` is how many of their writings it took, and `moods` draws "
+    "their recent scores.",
+    "Next: `moodstream detect CORPUS` for files of your own, or `moodstream services --help` to keep a stream running.",
+)
+
+
+def demo(
+    corpus: Annotated[
+        Path | None,
+        Argument(metavar="[CORPUS]", help="Anything that `detect` reads. By default a small model-written sample."),
+    ] = None,
+    as_json: Json = False,
+    model: Model = None,
+    decider: Decider = None,
+    budget: Budget = None,
+    device: Device = None,
+    column: Columns = None,
+    encoding: Encoding = None,
+    dates: Dates = None,
+    skip_broken: SkipBroken = False,
+    home: Home = DEFAULT_HOME,
+) -> None:
+    """Run a corpus through Kafka, a worker and Redis, and print the alerts.
+
+    It starts servers of its own on loopback, and at the end stops them and deletes their data. The first run fetches
+    Kafka, and Java and Redis unless they are on the PATH. The alerts are those that `detect` gives.
+
+    \b
+    Examples:
+      moodstream demo
+      moodstream demo erisk-2019.zip --json > alerts.jsonl
+    """
+    from model_store.store import find_bundle
+    from moodstream.demo import stream
+    from moodstream.terminal import note, print_alerts
+    from streams.tally import counted
+
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        # As an exception, like Ctrl-C, so that the servers are stopped and their data is deleted.
+        signal.signal(ending, lambda number, _: sys.exit(128 + number))
+    bundle = find_bundle(home, model)
+    if corpus is None:
+        note("The sample's subjects are invented, and its writings model-written.")
+    try:
+        with open_corpus(corpus or SAMPLE, column, encoding, dates, skip_broken) as writings:
+            alerts = stream(writings, bundle, home, {"decider": decider, "budget": budget, "device": device})
+    except InstallError as error:
+        note(f"The local services cannot run: {error}")
+        note("Finishing in one process, as `moodstream detect` does.")
+        from moodstream.cli.detect import detect
+
+        detect(
+            corpus or SAMPLE,
+            as_json=as_json,
+            model=model,
+            decider=decider,
+            budget=budget,
+            device=device,
+            column=column,
+            encoding=encoding,
+            dates=dates,
+            skip_broken=skip_broken,
+            home=home,
+        )
+    else:
+        print_alerts(alerts, as_json)
+        note(f"{counted(len(alerts), 'alert')}. Kafka, Redis and the worker are stopped.")
+    if corpus is None and not as_json:
+        for line in _LEGEND:
+            note(line)

@@ -1,0 +1,82 @@
+"""A corpus through a Kafka, a Redis and a worker that last only as long as the run."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from msgspec.structs import replace
+
+from agents.status import StatusReader
+from model_store.bundle import Bundle
+from moodstream.services.kafka import KafkaServer
+from moodstream.services.redis import RedisServer
+from moodstream.services.server import Server
+from moodstream.terminal import note, progress
+from streams.alerts import read_alerts
+from streams.connection import Kafka
+from streams.corpus import Corpus
+from streams.records import Alert
+from streams.replay import replay
+from streams.tally import counted
+from streams.topics import ensure_topics
+
+
+def stream(corpus: Corpus, bundle: Bundle, home: Path, options: Mapping[str, object]) -> list[Alert]:
+    """The alerts as `detect` gives them. `options` are the worker's flags, where None leaves one out."""
+    with _pipeline(bundle, home, options) as (kafka, redis_url, servers):
+        sent = replay(kafka, corpus)
+        note(f"Sent {counted(sent, 'writing')} to {kafka.topic('writings')}; a worker scores them with {bundle.label}.")
+        with StatusReader(kafka, redis_url) as status, progress("Scoring", sent) as advance:
+            left = sent
+            while left:
+                time.sleep(0.1)
+                for server in servers:
+                    server.check()
+                before, left = left, status.read().lag
+                advance(before - left)
+        alerts = read_alerts(kafka)
+    conditions = bundle.manifest.conditions
+    alerts.sort(key=lambda alert: (alert.subject, alert.writings_seen, conditions.index(alert.condition)))
+    return alerts if corpus.live else _placed_in(corpus, alerts)
+
+
+@contextmanager
+def _pipeline(bundle: Bundle, home: Path, options: Mapping[str, object]) -> Iterator[tuple[Kafka, str, list[Server]]]:
+    home.mkdir(parents=True, exist_ok=True)
+    # The servers are killed and not stopped: their data is about to be deleted.
+    with TemporaryDirectory(prefix="demo-", dir=home) as scratch, ExitStack() as running:
+        broker = running.enter_context(KafkaServer(Path(scratch, "kafka")))
+        redis = running.enter_context(RedisServer(Path(scratch, "redis")))
+        note(f"Started Kafka on {broker.brokers} and Redis on port {redis.port}.")
+        kafka = Kafka(broker.brokers)
+        ensure_topics(kafka)
+        flags = {**options, "model": bundle.folder.resolve(), "home": home.resolve(), "metrics-port": 0}
+        command = [sys.executable, "-m", "moodstream", "worker"]
+        command += [f"--{flag}={value}" for flag, value in flags.items() if value is not None]
+        # The shell's own settings may describe a real cluster, or hold alerts back.
+        environ = {name: value for name, value in os.environ.items() if not name.startswith("MOODSTREAM_")}
+        environ |= {"MOODSTREAM_KAFKA": broker.brokers, "MOODSTREAM_REDIS": redis.url}
+        # The replay need not wait for the worker to load its model.
+        worker = Server("The worker", command, Path(scratch, "worker"), ready=lambda: True, environ=environ)
+        yield kafka, redis.url, [broker, redis, running.enter_context(worker)]
+
+
+def _placed_in(corpus: Corpus, alerts: list[Alert]) -> list[Alert]:
+    """Points the evidence at the corpus, since the topic that the worker knew is gone."""
+    wanted = {(alert.subject, evidence.id) for alert in alerts for evidence in alert.evidence}
+    if not wanted:
+        return alerts
+    places = {key: writing.place for writing in corpus if (key := (writing.subject, writing.id)) in wanted}
+    return [
+        replace(
+            alert,
+            evidence=tuple(
+                replace(one, place=places.get((alert.subject, one.id), one.place)) for one in alert.evidence
+            ),
+        )
+        for alert in alerts
+    ]
