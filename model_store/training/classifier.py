@@ -1,20 +1,22 @@
-"""ULMFiT's third stage: DMEM learns to judge windows. Shapes: B draws, W windows in a draw, C conditions."""
+"""ULMFiT's third stage: DMEM learns to judge windows. Shapes: W windows, C conditions."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import compress
 from math import ceil
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, softplus
+from torch.nn.functional import binary_cross_entropy_with_logits
 
-from model_store.dmem import Dmem
+from model_store.deciders import Floats
+from model_store.dmem import Dmem, Summary
 from model_store.tokens import TOKEN
 from model_store.training.settings import Settings
 from model_store.training.stage import Stage, layer_groups
-from model_store.training.windows import Draw, Windows
+from model_store.training.windows import Window, Windows
 
-HIGHEST = 2  # of a draw's windows take the subject's label
 _VALIDATION_STEPS = (4, 50)
 # Tokens whose activations are held at once. A larger step adds up its gradient part by part.
 _PART = {"cpu": 3072, "cuda": 49_152}
@@ -26,14 +28,19 @@ def classifier_stage(model: Dmem, windows: Windows, settings: Settings) -> Stage
     steps = min(settings.steps * model.head.shape[0], whole_pass) if settings.steps else whole_pass
 
     def losses(rng: np.random.Generator, held_out: bool = False) -> Iterator[Tensor]:
-        model.encoder.train(model.training and not settings.freeze)
-        draws = windows.draw(settings.batch, rng, held_out)
-        for part in _parts(draws, windows, _PART[model.device.type]):
-            yield loss(model, windows, part, settings.window == "concat") * len(part) / len(draws)
+        if settings.loss == "every":
+            drawn = windows.every(rng, held_out)
+        else:
+            drawn = windows.highest(partial(_screen, model), rng, held_out)
+        model.train(not held_out).encoder.train(not (held_out or settings.freeze))
+        sizes = [sum(map(len, windows.tokens[one.first : one.last + 1])) // TOKEN.itemsize for one in drawn]
+        parts = np.cumsum(sizes) // _PART[model.device.type]
+        for part in np.unique(parts):
+            yield _loss(model, windows, list(compress(drawn, parts == part)), settings) / len(drawn)
 
     def validate() -> float:
-        rng, repeats = np.random.default_rng(settings.seed), np.clip(steps // 3, *_VALIDATION_STEPS)
-        return float(sum(part for _ in range(repeats) for part in losses(rng, held_out=True)) / repeats)
+        rng, repeats = np.random.default_rng(settings.seed), int(np.clip(steps // 4, *_VALIDATION_STEPS))
+        return sum(part.item() for _ in range(repeats) for part in losses(rng, held_out=True)) / repeats
 
     groups = [(list(model.head.parameters()), settings.rate)]
     if not settings.freeze:
@@ -42,44 +49,37 @@ def classifier_stage(model: Dmem, windows: Windows, settings: Settings) -> Stage
     return Stage("Classifier", settings.epochs, steps, groups, losses, validate, settings.gradual)
 
 
-def loss(model: Dmem, windows: Windows, draws: Sequence[Draw], concat: bool) -> Tensor:
-    first, last = np.concatenate([draw.first for draw in draws]), np.concatenate([draw.last for draw in draws])
-    labels = torch.from_numpy(windows.labels[[draw.subject for draw in draws]]).to(model.device)  # [B, C]
-    conditions = torch.tensor([draw.condition for draw in draws], device=model.device)
-    budget = _BATCH[model.device.type]
-    if concat:
-        texts = [b"".join(windows.tokens[a : b + 1]) for a, b in zip(first, last, strict=True)]
+def _screen(model: Dmem, texts: list[bytes]) -> Floats:
+    with torch.no_grad():
+        scores: Floats = _log_odds(model, model.eval().summarise(texts, _BATCH[model.device.type])).cpu().numpy()
+    # Autocast would otherwise keep weights cast here, with no gradient, for the pass that learns.
+    torch.clear_autocast_cache()
+    return scores
+
+
+def _log_odds(model: Dmem, summary: Summary) -> Tensor:
+    with torch.autocast(model.device.type, enabled=False):
+        return model.head.forward(summary)
+
+
+def _loss(model: Dmem, windows: Windows, drawn: Sequence[Window], settings: Settings) -> Tensor:
+    """Summed over the windows."""
+    subjects, conditions, anchors, first, last = np.array(drawn).T
+    budget, on_device = _BATCH[model.device.type], partial(torch.as_tensor, device=model.device)
+    if settings.window == "concat":
+        texts = [b"".join(windows.tokens[one.first : one.last + 1]) for one in drawn]
         readings = [model.summarise(texts, budget)]
     else:
-        rows = np.unique(np.concatenate([np.arange(a, b + 1) for a, b in zip(first, last, strict=True)]))
+        rows = np.unique(np.concatenate([np.arange(one.first, one.last + 1) for one in drawn]))
         summary = model.summarise([windows.tokens[row] for row in rows], budget)
-        anchors = torch.from_numpy(rows.searchsorted(np.concatenate([draw.anchors for draw in draws])))
         # The sequential decider and an alert's evidence read writings alone, so the head learns that too.
-        alone = summary.take(anchors.to(model.device))
+        alone = summary.take(on_device(rows.searchsorted(anchors)))
         readings = [summary.windows(rows.searchsorted(first), rows.searchsorted(last)), alone]
-    with torch.autocast(model.device.type, enabled=False):
-        logits = [model.head(reading).unflatten(0, (len(draws), -1)) for reading in readings]
-        return torch.stack([judge(one, labels, conditions, windows.every) for one in logits]).mean()
-
-
-def judge(logits: Tensor, labels: Tensor, conditions: Tensor, every: bool) -> Tensor:
-    """The loss of [B, W, C] log-odds, given [B, C] labels and the condition that each draw was made for."""
-    draws = torch.arange(len(logits), device=logits.device)
-    drawn = logits[draws, :, conditions]
-    taken = drawn if every else drawn.topk(HIGHEST).values
-    total = binary_cross_entropy_with_logits(taken, labels[draws, conditions, None].expand_as(taken).float())
-    # The other windows of a subject at risk may be anything, but all of a control's are ordinary, in every condition.
-    return total if every else total + (softplus(logits) * (labels == 0)[:, None]).mean() / 2
-
-
-def _parts(draws: Sequence[Draw], windows: Windows, budget: int) -> Iterator[list[Draw]]:
-    part: list[Draw] = []
-    room = budget * TOKEN.itemsize
-    for draw in draws:
-        size = sum(len(text) for a, b in zip(draw.first, draw.last, strict=True) for text in windows.tokens[a : b + 1])
-        if part and size > room:
-            yield part
-            part, room = [], budget * TOKEN.itemsize
-        part.append(draw)
-        room -= size
-    yield part
+    logits = torch.stack([_log_odds(model, reading) for reading in readings])  # [readings, W, C]
+    labels = on_device(windows.labels[subjects]).float().expand_as(logits)
+    weights = np.zeros(logits.shape[1:], np.float32)
+    if settings.loss == "highest":
+        # Whatever a window was drawn for, it is ordinary in each condition of which its subject is a control.
+        weights[windows.labels[subjects] == 0] = 1 / weights.shape[1]
+    weights[np.arange(len(drawn)), conditions] = 1
+    return binary_cross_entropy_with_logits(logits, labels, on_device(weights), reduction="sum") / len(readings)

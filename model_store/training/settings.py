@@ -27,7 +27,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     loss: Literal["highest", "every"] = "highest"
     epochs: Count = 4
     steps: Count | None = 30  # for each condition
-    batch: Count = 32  # windows
+    batch: Count = 24  # windows
+    candidates: Count = 16
     rate: Rate = 0.002
     encoder_rate: Rate = 0.0002
     decay: Annotated[float, Meta(ge=1)] = 1.25
@@ -67,7 +68,7 @@ PRESETS = {
         encoder=AWD_LSTM,
         epochs=8,
         steps=40,
-        batch=64,
+        batch=32,
         rate=0.005,
         encoder_rate=0.005,
         gradual=True,

@@ -1,37 +1,38 @@
 """Which windows to learn from: every class equally often, and within a subject the writings likeliest to matter."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 
+from model_store.deciders import Floats
 from model_store.tokens import TOKEN, Ints, Vocabulary
 from model_store.training.settings import Settings
 from model_store.training.subjects import Subjects
 
 WINDOW = 5
-CANDIDATES = 4  # windows in a draw, under the `highest` loss
+HIGHEST = 2  # windows that a draw of a subject gives, under the `highest` loss
 
 
-@dataclass(frozen=True)
-class Draw:
-    """Windows of one subject, drawn for one condition. Each holds its anchor, and runs from `first` to `last`."""
+class Window(NamedTuple):
+    """Writings `first` to `last` of a subject, drawn for a condition because of the one at `anchor`."""
 
     subject: int
     condition: int
-    anchors: Ints
-    first: Ints
-    last: Ints
+    anchor: int
+    first: int
+    last: int
 
 
 class Windows:
     """Writings are numbered end to end, subject by subject, leaving out those with no tokens."""
 
     def __init__(self, subjects: Subjects, held: NDArray[np.bool_], vocabulary: Vocabulary, settings: Settings) -> None:
-        self.labels, self.held, self.every = subjects.labels, held, settings.loss == "every"
+        self.labels, self.held, self.settings = subjects.labels, held, settings
         self.tokens: list[bytes] = []
         bounds, most = [0], settings.writing_tokens * TOKEN.itemsize
         for texts in subjects.texts:
@@ -39,49 +40,63 @@ class Windows:
             self.tokens += [tokens[:most] for tokens in vocabulary.encode(texts) if tokens] or [bytes(TOKEN.itemsize)]
             bounds.append(len(self.tokens))
         self.bounds, self.sizes = np.array(bounds), np.diff(bounds)
-        self.hints = None if self.every else _hints(self.tokens, self.bounds, self.labels, held)
 
-    def draw(self, windows: int, rng: np.random.Generator, held_out: bool = False) -> list[Draw]:
-        """The paper's weighted sampling: as many draws of controls as of subjects at risk, for every condition."""
-        count, conditions = max(2, windows if self.every else windows // CANDIDATES), self.labels.shape[1]
-        cells = (rng.integers(2 * conditions) + np.arange(count)) % (2 * conditions)
-        draws = []
-        for cell, times in enumerate(np.bincount(cells)):
-            condition, label = divmod(cell, 2)
-            members = np.flatnonzero((self.labels[:, condition] == label) & (self.held == held_out))
-            chances = self.sizes[members] / self.sizes[members].sum() if self.every else None
-            draws += [self._of(subject, condition, rng) for subject in rng.choice(members, times, p=chances)]
-        return draws
+    def every(self, rng: np.random.Generator, held_out: bool) -> list[Window]:
+        """The paper's way: within a class, every window is as likely as any other."""
+        drawn = self._subjects(self.settings.batch, self.sizes, rng, held_out)
+        return [self._window(one, c, int(rng.integers(*self.bounds[one : one + 2])), 0) for one, c in drawn]
 
-    def _of(self, subject: int, condition: int, rng: np.random.Generator) -> Draw:
+    def highest(self, score: Callable[[list[bytes]], Floats], rng: np.random.Generator, held_out: bool) -> list[Window]:
+        """Windows around the writings that `score` finds strongest, since most of anyone's are ordinary."""
+        drawn = self._subjects(self.settings.batch // HIGHEST, np.ones(len(self.sizes)), rng, held_out)
+        candidates = [self._candidates(subject, condition, rng) for subject, condition in drawn]
+        rows = np.unique(np.concatenate(candidates))
+        scores = score([self.tokens[row] for row in rows])
+        return [
+            self._window(subject, condition, anchor, int(rng.integers(WINDOW)))
+            for (subject, condition), some in zip(drawn, candidates, strict=True)
+            for anchor in some[scores[rows.searchsorted(some), condition].argsort()[-HIGHEST:]]
+        ]
+
+    def _subjects(
+        self, count: int, weights: NDArray[Any], rng: np.random.Generator, held_out: bool
+    ) -> list[tuple[int, int]]:
+        """Weighted sampling: subjects with a condition each, as many controls as at risk, for every condition."""
+        classes = 2 * self.labels.shape[1]
+        drawn = []
+        for nth, times in enumerate(np.bincount((rng.integers(classes) + np.arange(max(count, 2))) % classes)):
+            condition, label = divmod(nth, 2)
+            chances = weights * ((self.labels[:, condition] == label) & (self.held == held_out))
+            drawn += [(subject, condition) for subject in rng.choice(len(chances), times, p=chances / chances.sum())]
+        return drawn
+
+    def _candidates(self, subject: int, condition: int, rng: np.random.Generator) -> Ints:
         start, stop = self.bounds[subject : subject + 2]
-        if self.hints is None:
-            anchors = last = rng.integers(start, stop, 1)
-        else:
-            ranked = start + np.argsort(-self.hints[start:stop, condition], kind="stable")
-            # Mostly the first few, yet any writing has its chance, so a misleading hint is not the last word.
-            chances = np.arange(1, len(ranked) + 1) ** -1.5
-            chosen = rng.choice(ranked, min(CANDIDATES, len(ranked)), replace=False, p=chances / chances.sum())
-            anchors = np.resize(chosen, CANDIDATES)
-            last = np.minimum(anchors + rng.integers(WINDOW, size=CANDIDATES), stop - 1)
-        return Draw(subject, condition, anchors, np.maximum(last - WINDOW + 1, start), last)
+        ranked = start + np.argsort(-self._hints[start:stop, condition], kind="stable")
+        # Mostly the first few, yet any writing has its chance, so a misleading hint is not the last word.
+        chances = np.arange(1, len(ranked) + 1) ** -1.5
+        return rng.choice(ranked, min(self.settings.candidates, len(ranked)), replace=False, p=chances / chances.sum())
 
+    def _window(self, subject: int, condition: int, anchor: int, after: int) -> Window:
+        start, stop = self.bounds[subject : subject + 2]
+        last = min(anchor + after, stop - 1)
+        return Window(subject, condition, anchor, max(last - WINDOW + 1, start), last)
 
-def _hints(
-    tokens: Sequence[bytes], bounds: Ints, labels: NDArray[np.int8], held: NDArray[np.bool_]
-) -> NDArray[np.float32]:
-    """[writings, conditions]: how far a writing's words are those that set the training subjects at risk apart.
+    @cached_property
+    def _hints(self) -> NDArray[np.float32]:
+        """[writings, conditions]: how far a writing uses the words that set the training subjects at risk apart.
 
-    Finding a subject's highest windows with the encoder itself would cost a pass over its whole history at every draw.
-    """
-    ids = np.frombuffer(bytearray().join(tokens), TOKEN)
-    ends = np.cumsum([0, *map(len, tokens)]) // TOKEN.itemsize
-    uses = sparse.csr_array((np.ones(len(ids), np.float32), ids, ends))
-    uses.sum_duplicates()
-    uses.data[:] = 1
-    owned = sparse.csr_array((np.ones(len(tokens), np.float32), np.arange(len(tokens)), bounds))
-    profiles = TfidfTransformer(sublinear_tf=True).fit_transform((owned @ uses)[np.flatnonzero(~held)])
-    known = labels[~held]
-    contrast = (known == 1) / np.sum(known == 1, 0) - (known == 0) / np.sum(known == 0, 0)
-    hints: NDArray[np.float32] = uses @ (profiles.T @ contrast).astype(np.float32)
-    return hints / np.sqrt(np.diff(uses.indptr), dtype=np.float32)[:, None]
+        It spares the encoder a pass over a subject's whole history at every draw.
+        """
+        ids = np.frombuffer(bytearray().join(self.tokens), TOKEN)
+        ends = np.cumsum([0, *map(len, self.tokens)]) // TOKEN.itemsize
+        uses = sparse.csr_array((np.ones(len(ids), np.float32), ids, ends))
+        uses.sum_duplicates()
+        uses.data[:] = 1
+        owned = sparse.csr_array((np.ones(len(self.tokens), np.float32), np.arange(len(self.tokens)), self.bounds))
+        profiles = TfidfTransformer(sublinear_tf=True).fit_transform(owned[np.flatnonzero(~self.held)] @ uses)
+        known = self.labels[~self.held]
+        contrast = (known == 1) / np.sum(known == 1, 0) - (known == 0) / np.sum(known == 0, 0)
+        telling = np.square((profiles.T @ contrast).clip(0), dtype=np.float32)
+        hints: NDArray[np.float32] = uses @ telling / np.sqrt(np.diff(uses.indptr), dtype=np.float32)[:, None]
+        return hints

@@ -1,0 +1,184 @@
+"""The table of docs/paper.md: two encoders and two windows, trained by `moodstream train` and judged on test splits.
+
+    python benchmarks/paper_table.py DATA OUT [--encoder FOLDER] [--effort 1] [--quick]
+
+Every run is a process of its own, and leaves a log and its decisions in OUT. Runs that OUT already holds are not
+repeated. The sizes are for one large GPU.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
+from math import ceil
+from pathlib import Path
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from model_store.deciders import NAMES, load_deciders
+from model_store.measures import RESAMPLES, decision_measures, estimate, first_alert
+
+CORPORA = {"composed": ("self-harm", "depression", "anorexia"), "cssrs": ("self-harm",)}
+ENCODERS, WINDOWS = ("hugging-face", "awd-lstm"), ("pooled", "concat")
+RUNS = [".".join(parts) for parts in product(CORPORA, ENCODERS, WINDOWS)]
+SUBJECTS_AT_ONCE = 200
+
+
+def flags(run, options):
+    """The Hugging Face runs are the default preset as it is. The others are the paper's, with far fewer steps."""
+    corpus, encoder, window = run.split(".")
+    data, settings = options.data / corpus, {}
+    words = [data / "train.zip", "--name", run, "--window", window, "--home", options.home]
+    words += [f"--labels={condition}={data}/train.{condition}.txt" for condition in CORPORA[corpus]]
+    if encoder == "hugging-face":
+        words += ["--encoder", options.encoder] if options.encoder else []
+    else:
+        words += ["--preset", "paper", "--general-text", options.data / "wikitext-2"]
+        settings = {"piece": 256, "general_epochs": 2, "task_epochs": ceil(3 * options.effort), "epochs": 8}
+        settings["steps"] = ceil(10 * options.effort)
+    if options.quick:
+        settings |= {"general_epochs": 2, "general_steps": 5, "task_epochs": 1, "task_steps": 5}
+        settings |= {"epochs": 2, "steps": 5, "gradual": "false"}
+    changes = [f"{key}={value}" for key, value in settings.items()] + options.set
+    return [*map(str, words), *(f"--set={change}" for change in changes)]
+
+
+def work(run, options):
+    import torch
+
+    from model_store.scorer import Scorer
+    from model_store.store import find_bundle
+    from model_store.text import normalise
+    from moodstream.cli import app
+    from streams.corpus import read_corpus
+    from streams.labels import read_labels
+
+    began = time.monotonic()
+    app(["train", *flags(run, options)], standalone_mode=False)
+    seconds, bundle = time.monotonic() - began, find_bundle(options.home, run)
+    torch.cuda.empty_cache()
+
+    data, histories = options.data / run.split(".")[0], {}
+    split = "train" if options.quick else "test"
+    for writing in read_corpus(data / f"{split}.zip"):
+        histories.setdefault(writing.subject, []).append(normalise(writing.title, writing.text))
+    scorer, texts = Scorer.load(bundle), list(histories.values())
+    parts = [scorer.series(texts[at : at + SUBJECTS_AT_ONCE]) for at in range(0, len(texts), SUBJECTS_AT_ONCE)]
+    decisions = {}
+    for c, condition in enumerate(bundle.manifest.conditions):
+        labels = read_labels(data / f"{split}.{condition}.txt")
+        everyone = zip(histories, (one for part in parts for one in part[c]), strict=True)
+        series = {subject: one for subject, one in everyone if subject in labels}
+        decisions[condition] = {"labels": [labels[subject] for subject in series]}
+        for name in NAMES:
+            decider = load_deciders(bundle, name)[c]
+            runs = list(zip(decider.run(list(series.values())), series.values(), strict=True))
+            decisions[condition][name] = {
+                "first": [first_alert(found, one.seen, decider.threshold) for found, one in runs],
+                "highest": [float(f"{found.max(initial=0):.7g}") for found, _ in runs],
+            }
+    manifest = bundle.manifest
+    result = {
+        "split": split,
+        "device": torch.cuda.get_device_name() if torch.cuda.is_available() else "cpu",
+        "training_seconds": round(seconds),
+        **{field: getattr(manifest, field) for field in ("settings", "data", "decider", "validation")},
+        "decisions": decisions,
+    }
+    (options.out / f"{run}.json").write_text(json.dumps(result, separators=(",", ":")))
+
+
+def launch(run, options):
+    log, began = options.out / f"{run}.log", time.monotonic()
+    command = [sys.executable, __file__, *sys.argv[1:], "--home", str(options.home), "--work", run]
+    environment = os.environ | {"OMP_NUM_THREADS": "1", "RAYON_NUM_THREADS": "2"}
+    with log.open("w") as file:
+        try:
+            status = subprocess.run(
+                command, stdout=file, stderr=file, env=environment, timeout=options.limit
+            ).returncode
+        except subprocess.TimeoutExpired:
+            status = "out of time"
+    shown = log.read_text().splitlines()[-20:] if status or options.quick else []
+    print(f"{run}: {time.monotonic() - began:.0f} s, exit {status}", *shown, sep="\n  ", file=sys.stderr, flush=True)
+    return status
+
+
+def cell(value, interval):
+    return f"{value:.2f} ({interval[0]:.2f} to {interval[1]:.2f})"
+
+
+def difference(labels, one, other):
+    """Of latency-weighted F1, resampling the same subjects for both."""
+    labels, one, other, rng = np.array(labels), np.array(one), np.array(other), np.random.default_rng(0)
+    classes = [np.flatnonzero(labels == label) for label in (0, 1)]
+
+    def gap(rows):
+        return np.subtract(*(decision_measures(labels[rows], first[rows])["f_latency"] for first in (one, other)))
+
+    gaps = [gap(np.concatenate([rng.choice(rows, len(rows)) for rows in classes])) for _ in range(RESAMPLES)]
+    return cell(gap(slice(None)), np.percentile(gaps, [2.5, 97.5]))
+
+
+def print_tables(out):
+    found = {run: json.loads(path.read_text())["decisions"] for run in RUNS if (path := out / f"{run}.json").exists()}
+    for corpus, conditions in CORPORA.items():
+        runs = [run for run in found if run.startswith(corpus)]
+        pairs = [pair for name in ENCODERS if set(pair := [f"{corpus}.{name}.{w}" for w in WINDOWS]) <= found.keys()]
+        for condition in conditions if runs else ():
+            labels = found[runs[0]][condition]["labels"]
+            everyone = decision_measures(labels, np.ones(len(labels), int))["f_latency"]
+            print(f"\n### {corpus}, {condition}\n\n{sum(labels)} of {len(labels)} subjects are at risk.", end=" ")
+            print(f"Flagging everyone scores {everyone:.2f}.\n")
+            heads = [run.split(".", 1)[1].replace(".", ", ") for run in runs]
+            heads += [f"{pooled.split('.')[1]}, pooled less concat" for pooled, _ in pairs]
+            print("| decider |", " | ".join(heads), "|\n|" + "---|" * (1 + len(heads)))
+            for name in NAMES:
+                first = {run: found[run][condition][name]["first"] for run in runs}
+                figures = [estimate(labels, first[run]) for run in runs]
+                cells = [cell(one.values["f_latency"], one.intervals["f_latency"]) for one in figures]
+                cells += [difference(labels, first[pooled], first[concat]) for pooled, concat in pairs]
+                print(f"| {name} |", " | ".join(cells), "|")
+            figures = [estimate(labels, scores=found[run][condition]["mlp"]["highest"]) for run in runs]
+            cells = [cell(one.values["auc"], one.intervals["auc"]) for one in figures]
+            print("| AUC of mlp |", " | ".join(cells + [""] * len(pairs)), "|")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path, help="holds composed/, cssrs/ and wikitext-2/")
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--encoder", help="the Hugging Face encoder, if not the default by name")
+    parser.add_argument("--effort", type=float, default=1, help="multiplies the AWD-LSTM's later two stages")
+    parser.add_argument("--quick", action="store_true", help="a few steps on cssrs/train, to time them")
+    parser.add_argument("--only", default="", help="the runs whose name holds this")
+    parser.add_argument("--set", action="append", default=[], help="passed on to `train`")
+    parser.add_argument("--limit", type=float, help="seconds after which a run is stopped")
+    parser.add_argument("--jobs", type=int, default=len(RUNS), help="runs at once")
+    parser.add_argument("--home", type=Path, help="keep the bundles here")
+    parser.add_argument("--no-tables", action="store_true", help="leave the tables to a later call")
+    parser.add_argument("--work", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.quick:
+        options.only, options.out = options.only or "cssrs", options.out / "quick"
+    if options.work:
+        return work(options.work, options)
+    options.out.mkdir(parents=True, exist_ok=True)
+    runs = [run for run in RUNS if options.only in run and not (options.out / f"{run}.json").exists()]
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(options.jobs) as pool:
+        options.home = options.home or Path(scratch)
+        statuses = list(pool.map(lambda run: launch(run, options), runs))
+    if not (options.quick or options.no_tables):
+        print_tables(options.out)
+    return int(any(statuses))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
