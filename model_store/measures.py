@@ -38,13 +38,29 @@ def auc(labels: ArrayLike, scores: ArrayLike) -> float | None:
     return ranking_measures(labels, scores)["auc"]
 
 
-def estimate(labels: ArrayLike, first: ArrayLike | None = None, scores: ArrayLike | None = None) -> Estimate:
-    """The measures of `first`, of `scores` or of both. The same labels always get the same resamples."""
+def estimate(
+    labels: ArrayLike,
+    first: ArrayLike | None = None,
+    scores: ArrayLike | None = None,
+    *,
+    alerts: ArrayLike | None = None,
+    writings: ArrayLike = 0,
+) -> Estimate:
+    """The measures of `first`, of `scores`, and of each subject's counts of `alerts` and `writings`, where given.
+
+    The same labels always get the same resamples.
+    """
     positive = np.asarray(labels, bool)
 
     def measure(weights: Floats) -> _Samples:
-        decisions = {} if first is None else _decisions(positive, np.asarray(first), weights)
-        return decisions | ({} if scores is None else _rankings(positive, np.asarray(scores), weights))
+        found = {} if first is None else _decisions(positive, np.asarray(first), weights)
+        if scores is not None:
+            found |= _rankings(positive, np.asarray(scores), weights)
+        if alerts is not None:
+            with np.errstate(invalid="ignore"):
+                false, ordinary = (weights @ np.where(positive, 0, counts) for counts in (alerts, writings))
+                found["false_alerts_per_1000"] = 1000 * false / ordinary
+        return found
 
     values = _figures(measure(np.ones((1, len(positive)))))
     parts = [measure(weights) for weights in _resamples(positive)]

@@ -1,1 +1,52 @@
-"""Early alerts, for a person to review, from a stream of writings."""
+"""Early alerts, for a person to review, from a stream of writings.
+
+Names are imported on first use, so that `import moodstream` and the command's `--help` stay instant.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from moodstream.api import (
+        Alert,
+        CommandError,
+        Evaluation,
+        Model,
+        ModelError,
+        Step,
+        StreamError,
+        Writing,
+        evaluate,
+        evaluate_alerts,
+        load_model,
+        read_corpus,
+        read_labels,
+        write_report,
+    )
+
+__all__ = [
+    "Alert",
+    "CommandError",
+    "Evaluation",
+    "Model",
+    "ModelError",
+    "Step",
+    "StreamError",
+    "Writing",
+    "evaluate",
+    "evaluate_alerts",
+    "load_model",
+    "read_corpus",
+    "read_labels",
+    "write_report",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'moodstream' has no attribute {name!r}")
+    return getattr(import_module("moodstream.api"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

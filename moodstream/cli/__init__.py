@@ -11,6 +11,8 @@ from moodstream.cli.alerts import alerts
 from moodstream.cli.demo import demo
 from moodstream.cli.detect import detect
 from moodstream.cli.erisk import erisk
+from moodstream.cli.evaluate import evaluate
+from moodstream.cli.models import models
 from moodstream.cli.replay import replay
 from moodstream.cli.services import services
 from moodstream.cli.status import status
@@ -37,6 +39,8 @@ app.add_typer(services, name="services")
 app.command()(worker)
 app.command()(status)
 app.command()(train)
+app.command()(evaluate)
+app.add_typer(models, name="models")
 app.add_typer(erisk, name="erisk")
 app.add_typer(subject, name="subject")
 

@@ -1,0 +1,92 @@
+"""`moodstream evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from moodstream.cli.corpus import Columns, CorpusPath, Dates, Encoding, Labels, SkipBroken, open_corpus, open_labels
+from moodstream.cli.options import DEFAULT_HOME, Budget, Decider, Device, Home, Json, Model
+from moodstream.errors import CommandError
+
+
+def evaluate(
+    corpus: CorpusPath,
+    labels: Labels = None,
+    report: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Also write a page with charts and subjects' timelines.")
+    ] = None,
+    text: Annotated[
+        bool, Option("--text", help="Put the writings behind each alert in the report, shaded by attention.")
+    ] = False,
+    alerts: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Score these alerts and run no model: JSON Lines or a table, with subject and writings_seen.",
+        ),
+    ] = None,
+    rounds: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="The number of rounds, if known. The paper's threshold drops in the last 5."),
+    ] = None,
+    as_json: Json = False,
+    model: Model = None,
+    decider: Decider = None,
+    budget: Budget = None,
+    device: Device = None,
+    column: Columns = None,
+    encoding: Encoding = None,
+    dates: Dates = None,
+    skip_broken: SkipBroken = False,
+    home: Home = DEFAULT_HOME,
+) -> None:
+    """Measure a bundle, or a file of alerts, as the eRisk lab does.
+
+    Every decider is measured in one pass, beside flagging everyone; --decider picks the one that leads. Only labelled
+    subjects are scored, each by its first alert.
+
+    \b
+    Examples:
+      moodstream evaluate test.zip --labels depression=golden_truth.txt
+      moodstream evaluate test.zip --labels anorexia --model mine --report mine.html
+      moodstream evaluate test.zip --labels anorexia --alerts alerts.jsonl --json
+    """
+    import json
+
+    from model_store.store import find_bundle
+    from moodstream.terminal import note
+
+    _check(report, text, alerts, rounds)
+    labelled = open_labels(labels, corpus, encoding)
+    with open_corpus(corpus, column, encoding, dates, skip_broken) as writings:
+        if alerts:
+            from moodstream.evaluation.alerts_file import read_decisions
+            from moodstream.evaluation.of_alerts import evaluate_decisions
+
+            evaluation = evaluate_decisions(alerts.name, read_decisions(alerts, labelled, encoding), writings, labelled)
+        else:
+            bundle = find_bundle(home, model)
+            from moodstream.evaluation.of_bundle import evaluate_bundle
+
+            evaluation = evaluate_bundle(
+                bundle, writings, labelled, decider=decider, budget=budget, device=device, rounds=rounds, text=text
+            )
+    print(json.dumps(evaluation.as_json(), indent=2) if as_json else evaluation, flush=True)
+    if report:
+        from moodstream.report import write_report
+
+        write_report(evaluation, report, title=corpus.name)
+        note(f"Wrote {report}" + (", which holds subjects' own words." if text else "."))
+
+
+def _check(report: Path | None, text: bool, alerts: Path | None, rounds: int | None) -> None:
+    """Before the long part, and so that a slip in --report cannot overwrite a corpus or its labels."""
+    if report and report.suffix.lower() not in (".html", ".htm"):
+        raise CommandError(f"--report {report} must end in .html")
+    if report and not report.parent.is_dir():
+        raise CommandError(f"--report {report}: there is no folder {report.parent}")
+    if text and not report:
+        raise CommandError("--text puts writings in the report: add --report FILE.html")
+    if alerts and (text or rounds):
+        raise CommandError(f"{'--text' if text else '--rounds'} needs a model, and --alerts runs none")

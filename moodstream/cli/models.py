@@ -1,0 +1,87 @@
+"""`moodstream models`."""
+
+from typing import Annotated
+
+from typer import Argument, Typer
+
+from moodstream.cli.options import DEFAULT_HOME, Brokers, Home, Json, Prefix
+from moodstream.errors import CommandError
+
+models = Typer(
+    help="List, inspect and promote bundles: the trained, versioned models.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+_BUNDLE = "NAME for its latest version, NAME@VERSION, or a bundle's folder."
+
+
+@models.command("list")
+def list_bundles(as_json: Json = False, home: Home = DEFAULT_HOME) -> None:
+    """List the built-in bundle and those in the store. A star marks the one that commands use by default."""
+    import json
+
+    from moodstream import model_views
+
+    entries = model_views.entries(home)
+    print(json.dumps(entries, indent=2) if as_json else model_views.listing(entries))
+
+
+@models.command()
+def show(
+    name: Annotated[str | None, Argument(metavar="[BUNDLE]", help=f"{_BUNDLE} By default the one in use.")] = None,
+    as_json: Json = False,
+    home: Home = DEFAULT_HOME,
+) -> None:
+    """Check a bundle's files, and show what it was trained on, its settings and its validation figures.
+
+    \b
+    Example:
+      moodstream models show builtin
+    """
+    import json
+
+    from model_store.store import find_bundle
+    from moodstream import model_views
+
+    bundle = find_bundle(home, name)
+    bundle.verify()
+    print(json.dumps(model_views.as_json(bundle), indent=2) if as_json else model_views.description(bundle))
+
+
+@models.command()
+def promote(
+    name: Annotated[str, Argument(metavar="BUNDLE", help=_BUNDLE)],
+    brokers: Brokers = None,
+    prefix: Prefix = None,
+    home: Home = DEFAULT_HOME,
+) -> None:
+    """Make a bundle the default, and with --kafka or MOODSTREAM_KAFKA, the one that every worker runs.
+
+    Each worker needs the bundle in its own store. To go back, promote the earlier one.
+
+    \b
+    Examples:
+      moodstream models promote mine@2
+      moodstream models promote builtin --kafka broker:9092
+    """
+    from model_store import store
+    from moodstream import settings
+    from moodstream.terminal import printable
+    from streams.errors import StreamError
+
+    kafka = settings.kafka(brokers, prefix) if brokers else None
+    # Workers that share this store must find the bundle there as soon as they hear of it.
+    bundle = store.keep(home, store.find_bundle(home, name))
+    if kafka:
+        from agents import control
+
+        try:
+            control.promote(kafka, bundle.checksum)
+        except StreamError as error:
+            raise CommandError(f"{bundle.label} was not promoted: {error}") from None
+    store.promote(home, bundle)
+    print(printable(f"{bundle.label} ({bundle.checksum[:12]}) is now the default in {home}."))
+    if kafka:
+        print(f"Every worker of {kafka.prefix} at {kafka.brokers} is told to switch to it: see `moodstream status`.")
+    else:
+        print("No worker was told, since no Kafka is set. To switch workers too, repeat this with --kafka HOST:PORT.")

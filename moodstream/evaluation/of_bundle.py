@@ -1,0 +1,84 @@
+"""Evaluate every decider of a bundle in one encoder pass."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from agents.detector import Detector
+from model_store.bundle import Bundle
+from model_store.deciders import NAMES, Floats, Series
+from model_store.errors import ModelError
+from model_store.measures import estimate
+from moodstream.errors import CommandError
+from moodstream.evaluation.passages import Passage, passage
+from moodstream.evaluation.recording import Recording, record
+from moodstream.evaluation.results import Cohort, Evaluation, Labels, Result, Run, Timeline, flag_everyone, measured
+from streams.records import Alert, Writing
+
+RANKED_AFTER = (1, 100, 500, 1000)
+
+
+def evaluate_bundle(
+    bundle: Bundle,
+    writings: Iterable[Writing],
+    labels: Labels,
+    *,
+    decider: str | None = None,
+    budget: float | None = None,
+    device: str | None = None,
+    rounds: int | None = None,
+    text: bool = False,
+) -> Evaluation:
+    conditions = bundle.manifest.conditions
+    if unknown := [condition for condition in labels if condition not in conditions]:
+        raise CommandError(f"{bundle.label} has no condition {unknown[0]}: label one of {', '.join(conditions)}")
+    detectors = [chosen := Detector(bundle, decider, budget, device, rounds=rounds)]
+    for name in (name for name in NAMES if name != chosen.decider):
+        # A bundle from an earlier release lacks the deciders that came later.
+        with suppress(ModelError):
+            detectors.append(Detector(bundle, name, rounds=rounds, scorer=chosen.scorer))
+    recording = record(detectors, writings, {subject for one in labels.values() for subject in one}, text)
+    results = {
+        condition: _result(detectors, recording, condition, Cohort.of(condition, by_subject, recording.writings))
+        for condition, by_subject in labels.items()
+    }
+    return Evaluation(bundle.label, results, bundle.checksum, rounds, bundle.manifest.trained_on)
+
+
+def _result(detectors: Sequence[Detector], recording: Recording, condition: str, cohort: Cohort) -> Result:
+    chosen = detectors[0]
+    c = chosen.conditions.index(condition)
+    tracks = [recording.tracks[subject][:, :, c].T for subject in cohort.subjects]
+    runs = {}
+    for d, detector in enumerate(detectors, 2):
+        alerts = recording.alerts.get((detector.decider, condition), {})
+        seen = {subject: [alert.writings_seen for alert in raised] for subject, raised in alerts.items()}
+        first, figures = measured(cohort, seen, np.array([track[d].max() for track in tracks]))
+        rankings = {
+            after: estimate(cohort.at_risk, scores=[track[d, :after].max() for track in tracks])
+            for after in RANKED_AFTER
+        }
+        runs[detector.decider] = Run(first, figures, rankings, detector.deciders[c])
+    alerts = recording.alerts.get((chosen.decider, condition), {})
+    timelines = [
+        _timeline(track, _passages(chosen, recording, alerts[subject][0]) if subject in alerts else [])
+        for subject, track in zip(cohort.subjects, tracks, strict=True)
+    ]
+    notes = []
+    if chosen.rounds and (longest := cohort.writings.max()) > chosen.rounds:
+        notes.append(f"A subject has {longest:,} writings, and all past round {chosen.rounds:,} count as last rounds.")
+    return Result(cohort, chosen.decider, runs, flag_everyone(cohort), timelines, notes)
+
+
+def _timeline(track: Floats, passages: list[Passage]) -> Timeline:
+    moods, own, probabilities = track[:3]
+    evidence = np.flatnonzero(own)
+    return Timeline(Series(moods[evidence], own[evidence], evidence + 1), probabilities[evidence], passages)
+
+
+def _passages(detector: Detector, recording: Recording, alert: Alert) -> list[Passage]:
+    c = detector.conditions.index(alert.condition)
+    kept = ((evidence, recording.texts.get((alert.subject, evidence.id))) for evidence in alert.evidence)
+    found = [passage(detector.scorer, c, evidence, *text) for evidence, text in kept if text]
+    return sorted(found, key=lambda one: one.seen)

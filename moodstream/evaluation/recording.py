@@ -1,0 +1,59 @@
+"""One pass of a labelled corpus through the detectors that serve, keeping what the measures need."""
+
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from agents.alerting import NOTABLE
+from agents.detector import Detector
+from model_store.deciders import Floats
+from moodstream.detection import Session
+from streams.records import Alert, Writing
+
+
+@dataclass
+class Recording:
+    writings: Counter[str] = field(default_factory=Counter)  # of every subject, labelled or not
+    # By subject: [writings, 2 + detectors, conditions], of moods, own moods and then each detector's probabilities.
+    tracks: dict[str, Floats] = field(default_factory=dict)
+    # By decider and condition, then by subject.
+    alerts: dict[tuple[str, str], dict[str, list[Alert]]] = field(default_factory=dict)
+    # By subject and id, with the writings seen by then: those that an alert can point to.
+    texts: dict[tuple[str, str], tuple[int, Writing]] = field(default_factory=dict)
+
+
+def record(
+    detectors: Sequence[Detector], writings: Iterable[Writing], labelled: Container[str], keep_text: bool
+) -> Recording:
+    recording = Recording()
+    numbers: dict[str, int] = {}
+    owners, rows = [], []
+
+    def wanted() -> Iterator[Writing]:
+        for writing in writings:
+            if writing.subject in labelled:
+                yield writing
+            else:
+                recording.writings[writing.subject] += 1
+
+    for batch, outcomes in Session(*detectors).run(wanted()):
+        chosen = outcomes[0]
+        owners.append(np.array([numbers.setdefault(writing.subject, len(numbers)) for writing in batch], np.int64))
+        rows.append(np.stack([chosen.moods, chosen.own, *(outcome.probabilities for outcome in outcomes)], 1))
+        for alert in (alert for outcome in outcomes for alert in outcome.alerts):
+            by_subject = recording.alerts.setdefault((alert.decider, alert.condition), {})
+            by_subject.setdefault(alert.subject, []).append(alert)
+        if keep_text:
+            alerted = {(alert.subject, alert.writing_id) for alert in chosen.alerts}
+            for writing, seen, mood in zip(batch, chosen.seen.tolist(), chosen.own.max(1), strict=True):
+                if mood >= NOTABLE or (writing.subject, writing.id) in alerted:
+                    recording.texts[writing.subject, writing.id] = seen, writing
+
+    if numbers:
+        owner = np.concatenate(owners)
+        tracks = np.split(np.concatenate(rows)[np.argsort(owner, kind="stable")], np.bincount(owner).cumsum()[:-1])
+        recording.tracks = dict(zip(numbers, tracks, strict=True))
+        recording.writings.update({subject: len(track) for subject, track in recording.tracks.items()})
+    return recording

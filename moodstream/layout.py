@@ -1,0 +1,14 @@
+"""Tables as plain lines, which are never cut to fit and read the same in a pipe."""
+
+from collections.abc import Iterator, Sequence
+
+
+def aligned(rows: Sequence[Sequence[str]], left: int | None = None, gap: int = 2) -> Iterator[str]:
+    """Columns after the first `left` are figures, and line up on the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = (
+            cell.ljust(width) if left is None or at < left else cell.rjust(width)
+            for at, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
+        yield (" " * gap).join(cells).rstrip()
