@@ -1,0 +1,167 @@
+# promtool test rules deploy/prometheus/rules.test.yml
+rule_files: [rules.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: down once the last ready worker is gone
+    interval: 1m
+    input_series:
+      - series: moodstream_ready{instance="a"}
+        values: 1x10 stale
+      - series: moodstream_ready{instance="b"}
+        values: 0x20
+    alert_rule_test:
+      - {eval_time: 10m, alertname: MoodstreamDown, exp_alerts: []}
+      - eval_time: 15m
+        alertname: MoodstreamDown
+        exp_alerts:
+          - exp_labels: {severity: page}
+            exp_annotations:
+              summary: No worker is ready.
+              runbook: docs/runbook.md#moodstreamdown
+
+  - name: a stalled worker is named, beside one that goes on
+    interval: 1m
+    input_series:
+      - series: moodstream_last_progress_timestamp_seconds{instance="a"}
+        values: 0+60x20
+      - series: moodstream_last_progress_timestamp_seconds{instance="b"}
+        values: 0+60x5 300x15
+    alert_rule_test:
+      - {eval_time: 6m, alertname: MoodstreamStalled, exp_alerts: []}
+      - eval_time: 10m
+        alertname: MoodstreamStalled
+        exp_alerts:
+          - exp_labels: {severity: page, instance: b}
+            exp_annotations:
+              summary: b has stopped making progress.
+              runbook: docs/runbook.md#moodstreamstalled
+
+  - name: lag alerts while it grows, and not while it drains
+    interval: 1m
+    input_series:
+      - series: moodstream_lag{instance="a", partition="0"}
+        values: 0+2000x30 59000-1000x30
+    alert_rule_test:
+      - {eval_time: 15m, alertname: MoodstreamLagGrowing, exp_alerts: []}
+      - eval_time: 25m
+        alertname: MoodstreamLagGrowing
+        exp_alerts:
+          - exp_labels: {severity: page}
+            exp_annotations:
+              summary: Writings arrive faster than they are scored.
+              runbook: docs/runbook.md#moodstreamlaggrowing
+      - {eval_time: 40m, alertname: MoodstreamLagGrowing, exp_alerts: []}
+
+  - name: lag that two workers report counts once
+    interval: 1m
+    input_series:
+      - series: moodstream_lag{instance="a", partition="0"}
+        values: 6000+100x30
+      - series: moodstream_lag{instance="b", partition="0"}
+        values: 6000+100x30
+    alert_rule_test:
+      - {eval_time: 30m, alertname: MoodstreamLagGrowing, exp_alerts: []}
+
+  - name: lost records alert for an hour, even when found before the first scrape
+    interval: 1m
+    input_series:
+      - series: moodstream_unread_records_total{instance="a"}
+        values: 0x90
+      - series: moodstream_unread_records_total{instance="b"}
+        values: _x10 500x80
+    alert_rule_test:
+      - {eval_time: 5m, alertname: MoodstreamRecordsLost, exp_alerts: []}
+      - eval_time: 12m
+        alertname: MoodstreamRecordsLost
+        exp_alerts:
+          - exp_labels: {severity: page, instance: b}
+            exp_annotations:
+              summary: Kafka deleted records that were never counted.
+              runbook: docs/runbook.md#moodstreamrecordslost
+      - {eval_time: 80m, alertname: MoodstreamRecordsLost, exp_alerts: []}
+
+  - name: a common reason for rejects alerts, and a rare one does not
+    interval: 1m
+    input_series:
+      - series: moodstream_writings_total
+        values: 0+1000x40
+      - series: moodstream_rejects_total{reason="common"}
+        values: 0x10 50+50x30
+      - series: moodstream_rejects_total{reason="rare"}
+        values: 0+1x40
+    alert_rule_test:
+      - {eval_time: 20m, alertname: MoodstreamRejects, exp_alerts: []}
+      - eval_time: 35m
+        alertname: MoodstreamRejects
+        exp_alerts:
+          - exp_labels: {severity: ticket, reason: common}
+            exp_annotations:
+              summary: Over 1% of records are rejected as common.
+              runbook: docs/runbook.md#moodstreamrejects
+
+  - name: Redis alerts near its limit, and never without one
+    interval: 1m
+    input_series:
+      - series: moodstream_redis_memory_bytes
+        values: 900x40
+      - series: moodstream_redis_memory_limit_bytes
+        values: 0x20 1000x20
+    alert_rule_test:
+      - {eval_time: 20m, alertname: MoodstreamRedisFilling, exp_alerts: []}
+      - eval_time: 35m
+        alertname: MoodstreamRedisFilling
+        exp_alerts:
+          - exp_labels: {severity: ticket}
+            exp_annotations:
+              summary: Redis uses over 85% of its memory limit.
+              runbook: docs/runbook.md#moodstreamredisfilling
+
+  - name: drift alerts after an hour, for as long as writings arrive
+    interval: 1m
+    input_series:
+      - series: moodstream_writings_total
+        values: 0+100x80 8000x50
+      - series: moodstream_mood_drift{condition="anorexia"}
+        values: 0.05x130
+      - series: moodstream_mood_drift{condition="depression"}
+        values: 0.4x130
+    alert_rule_test:
+      - {eval_time: 30m, alertname: MoodstreamDrift, exp_alerts: []}
+      - eval_time: 70m
+        alertname: MoodstreamDrift
+        exp_alerts:
+          - exp_labels: {severity: ticket, condition: depression}
+            exp_annotations:
+              summary: Moods for depression are unlike those on validation.
+              runbook: docs/runbook.md#moodstreamdrift
+      - {eval_time: 125m, alertname: MoodstreamDrift, exp_alerts: []}
+
+  - name: a storm is a high share of alerts, not a busy stream
+    interval: 1m
+    input_series:
+      - series: moodstream_writings_total
+        values: 0+10000x50
+      - series: moodstream_alerts_total{condition="anorexia"}
+        values: 0+20x50
+      - series: moodstream_alerts_total{condition="depression"}
+        values: 0+20x20 1400+1000x29
+    alert_rule_test:
+      - {eval_time: 20m, alertname: MoodstreamAlertStorm, exp_alerts: []}
+      - eval_time: 35m
+        alertname: MoodstreamAlertStorm
+        exp_alerts:
+          - exp_labels: {severity: page, condition: depression}
+            exp_annotations:
+              summary: Over 20 in 1,000 writings raise an alert for depression.
+              runbook: docs/runbook.md#moodstreamalertstorm
+
+  - name: a few alerts on a quiet stream are no storm
+    interval: 1m
+    input_series:
+      - series: moodstream_writings_total
+        values: 0+10x30
+      - series: moodstream_alerts_total{condition="depression"}
+        values: 0+1x30
+    alert_rule_test:
+      - {eval_time: 30m, alertname: MoodstreamAlertStorm, exp_alerts: []}

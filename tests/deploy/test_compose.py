@@ -1,0 +1,122 @@
+"""What can be checked with no Docker engine: Compose's own reading of the files, and their settings on real servers."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from moodstream.services.jars import POM
+from moodstream.services.kafka import KafkaServer
+from moodstream.services.programs import find_program
+from moodstream.services.redis import RedisServer
+from moodstream.services.server import Server, free_ports
+from tests.commands import MOODSTREAM, run
+
+ROOT = Path(__file__).parents[2]
+
+
+def read(env_file, *overrides):
+    files = [f"--file={name}" for name in ("docker-compose.yml", *overrides)]
+    command = [find_program("docker-compose"), f"--env-file={env_file}", *files, "config", "--format=json"]
+    environ = {name: value for name, value in os.environ.items() if not name.endswith("_PASSWORD")}
+    return subprocess.run(command, cwd=ROOT, env=environ, capture_output=True, text=True)
+
+
+@pytest.fixture(scope="module")
+def env_file(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("compose")
+    shutil.copy(ROOT / "Makefile", folder)
+    subprocess.run(["make", ".env"], cwd=folder, check=True, capture_output=True)
+    return folder / ".env"
+
+
+@pytest.fixture(scope="module")
+def compose(env_file):
+    done = read(env_file)
+    assert (done.returncode, done.stderr) == (0, "")
+    return json.loads(done.stdout)
+
+
+def test_there_is_no_default_password(env_file):
+    refused = read(os.devnull)
+    assert refused.returncode
+    assert "make .env" in refused.stderr
+    assert len(set(re.findall(r"_PASSWORD=([0-9a-f]{48})\n", env_file.read_text()))) == 2
+    assert env_file.stat().st_mode & 0o077 == 0
+
+
+def test_servers_are_pinned_checked_durable_and_published_on_loopback_only(compose):
+    servers = {name: service for name, service in compose["services"].items() if name != "replay"}
+    assert set(servers) == {"kafka", "redis", "worker", "prometheus", "grafana"}
+    base = re.search(r"^FROM (\S+)", (ROOT / "Dockerfile").read_text(), re.MULTILINE)[1]
+    for service in servers.values():
+        assert re.search(r":v?\d+\.\d+\.\d+", service.get("image", base))
+        assert service["healthcheck"]["test"]
+        assert "volume" in [mount["type"] for mount in service["volumes"]]
+        assert all(Path(mount["source"]).exists() for mount in service["volumes"] if mount["type"] == "bind")
+        assert all(port["host_ip"] == "127.0.0.1" for port in service.get("ports", []))
+    assert f"<version>{servers['kafka']['image'].partition(':')[2]}</version>" in POM.read_text()
+
+
+def test_workers_are_not_root_and_scale_where_prometheus_looks(compose):
+    worker = compose["services"]["worker"]
+    assert re.findall(r"^USER (\S+)", (ROOT / "Dockerfile").read_text(), re.MULTILINE) == ["10001"]
+    assert not {"ports", "container_name", "hostname", "user"} & set(worker)
+    (job,) = yaml.safe_load((ROOT / "deploy/prometheus/prometheus.yml").read_text())["scrape_configs"]
+    (lookup,) = job["dns_sd_configs"]
+    assert (lookup["names"], str(lookup["port"])) == (["worker"], worker["environment"]["MOODSTREAM_METRICS_PORT"])
+
+
+def test_grafana_is_provisioned_with_what_is_mounted(compose):
+    grafana = compose["services"]["grafana"]
+    mounts = {mount["target"]: Path(mount["source"]) for mount in grafana["volumes"]}
+    provisioning = mounts["/etc/grafana/provisioning"]
+    (provider,) = yaml.safe_load((provisioning / "dashboards/moodstream.yml").read_text())["providers"]
+    (source,) = yaml.safe_load((provisioning / "datasources/prometheus.yml").read_text())["datasources"]
+    home = Path(grafana["environment"]["GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH"])
+    assert str(home.parent) == provider["options"]["path"]
+    assert (mounts[str(home.parent)] / home.name).is_file()
+    assert source["url"] == f"http://prometheus:{compose['services']['prometheus']['ports'][0]['target']}"
+    scraping = yaml.safe_load((ROOT / "deploy/prometheus/prometheus.yml").read_text())["global"]
+    assert source["jsonData"]["timeInterval"] == scraping["scrape_interval"]
+
+
+def test_the_gpu_override_gives_the_worker_a_gpu_and_keeps_its_settings(compose, env_file):
+    worker = json.loads(read(env_file, "docker-compose.gpu.yml").stdout)["services"]["worker"]
+    assert worker["deploy"]["resources"]["reservations"]["devices"][0]["capabilities"] == ["gpu"]
+    assert worker["environment"] == compose["services"]["worker"]["environment"] | {"MOODSTREAM_DEVICE": "cuda"}
+
+
+@pytest.mark.slow
+def test_the_services_settings_commands_and_worker_health_check_work_outside_docker(compose, offline_env, tmp_path):
+    ports = dict(zip(("29092", "9092", "9093", "6379", "9464"), free_ports(5), strict=True))
+    text = re.sub(r"(?<=://)(?=:\d+,)|\b(kafka|redis)(?=:\d{4})|0\.0\.0\.0", "127.0.0.1", json.dumps(compose))
+    text = re.sub(rf"\b({'|'.join(ports)})(?=[\",/])(?<!\s\d{{4}})", lambda port: str(ports[port[1]]), text)
+    text = text.replace("/src/", f"{ROOT}/").replace("/var/lib/kafka/", "")
+    services = json.loads(text)["services"]
+    kafka_settings = {
+        name.removeprefix("KAFKA_").lower().replace("_", "."): value
+        for name, value in services["kafka"]["environment"].items()
+    }
+    redis_settings = dict(line.split(" ", 1) for line in compose["configs"]["redis"]["content"].splitlines())
+    worker, replay = services["worker"], services["replay"]
+    env = offline_env | worker["environment"]
+
+    def healthy():
+        return not subprocess.run([sys.executable, *worker["healthcheck"]["test"][2:]], capture_output=True).returncode
+
+    with (
+        KafkaServer(tmp_path / "kafka", (ports["29092"], ports["9093"]), kafka_settings),
+        RedisServer(tmp_path / "redis", ports["6379"], redis_settings["requirepass"], redis_settings),
+        Server("The worker", [*MOODSTREAM, *worker["command"]], tmp_path / "worker", healthy, env),
+    ):
+        run(offline_env | replay["environment"], *replay["command"], "--speed=1e7")
+        run(env, "status", "--timeout=120")
+        from_the_host = offline_env | {"MOODSTREAM_KAFKA": f"127.0.0.1:{ports['9092']}"}
+        assert "sample-" in run(from_the_host, "alerts", "--from-beginning", "--until-idle=0").stdout
