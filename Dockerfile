@@ -4,10 +4,10 @@ FROM python:3.12.11-slim-bookworm
 WORKDIR /src
 COPY pyproject.toml constraints.txt ./
 RUN python -m pip install --no-cache-dir --constraint constraints.txt uv
-RUN python -m uv pip install --no-cache --compile-bytecode --constraints constraints.txt --requirements pyproject.toml
+RUN python -m uv pip install --system --no-cache --compile-bytecode --constraints constraints.txt --requirements pyproject.toml
 
 COPY . .
-RUN python -m uv pip install --no-cache --compile-bytecode --no-deps .
+RUN python -m uv pip install --system --no-cache --compile-bytecode --no-deps .
 
 RUN useradd --uid 10001 --create-home moodstream && install --directory --owner moodstream --mode 700 /data
 USER 10001

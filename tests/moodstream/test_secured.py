@@ -130,9 +130,9 @@ def refusals(env, commands, folder):
 @pytest.mark.parametrize(
     ("change", "cause", "commands"),
     [
-        ({"PASSWORD": f"wrong-{SECRET}"}, "password", [["worker"]]),
-        pytest.param({"PASSWORD": f"wrong-{SECRET}"}, "password", USING_KAFKA, marks=pytest.mark.slow),
-        ({"PASSWORD": f"wrong-{SECRET}", "SASL_MECHANISM": "SCRAM-SHA-512"}, "password", [["status"]]),
+        ({"PASSWORD": f"wrong-{SECRET}"}, "login", [["worker"]]),
+        pytest.param({"PASSWORD": f"wrong-{SECRET}"}, "login", USING_KAFKA, marks=pytest.mark.slow),
+        ({"PASSWORD": f"wrong-{SECRET}", "SASL_MECHANISM": "SCRAM-SHA-512"}, "login", [["status"]]),
         ({"CA_FILE": "other-ca.pem"}, "certificate", [["status"]]),
     ],
     ids=["plain", "every-command", "scram", "authority"],
