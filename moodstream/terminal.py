@@ -93,7 +93,7 @@ def print_alerts(alerts: Iterable[Alert], as_json: bool = False) -> int:
 def _escaped_json(alert: Alert) -> str:
     line = encode(alert).decode()
     # JSON lets C1 controls and direction marks through, and terminals obey them.
-    return line if line.isascii() else json.dumps(json.loads(line), separators=(",", ":"))
+    return line if line.isprintable() else json.dumps(json.loads(line), separators=(",", ":"))
 
 
 def _row(cells: Iterable[str], style: str = "") -> Text:

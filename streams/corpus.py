@@ -1,9 +1,9 @@
 """A corpus: any file, folder or archive of writings, read in one order with one set of ids."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from msgspec.structs import replace as with_fields
@@ -41,45 +41,49 @@ class Corpus:
     def __iter__(self) -> Iterator[Writing]:
         self.tally, self.found, self._fingerprint = Tally(), 0, 0
         reading = Reading(self._options, self.tally, self._warn)
-        return read_live(self.path, reading) if self.live else self._ordered(reading)
+        return read_live(self.path, reading) if self.live else chain.from_iterable(self._ordered(reading))
 
     def batches(self, size: int) -> Iterator[list[Writing]]:
         """Lists of up to `size`. A live source's writing never waits for the next."""
         writings = iter(self)
         return as_they_arrive(writings, size) if self.live else iter(lambda: list(islice(writings, size)), [])
 
-    def _ordered(self, reading: Reading) -> Iterator[Writing]:
+    def _ordered(self, reading: Reading) -> Iterator[list[Writing]]:
         tally, previous, start = self.tally, None, 0
         without_writings = reading.homes
-        for subject, history in by_subject(self._fingerprinted(self._read_files(reading))):
+        for subject, history in by_subject(chain.from_iterable(self._read_files(reading))):
             if subject != previous:
                 tally.subjects, previous, start = tally.subjects + 1, subject, 0
                 without_writings.pop(subject, None)
                 tally.compare(subject)
-            unique: dict[str, Writing] = {}
-            for position, writing in enumerate(history, start):
-                if not writing.id:
-                    place = f"{self._fingerprint}:{position}"
-                    writing = with_fields(writing, id=writing_id(subject, writing.title, writing.text, None, place))
-                first = unique.setdefault(writing.id, writing)
-                if first is not writing:
-                    tally.skipped["repeated" if first.text == writing.text else "with another writing's id"] += 1
-                elif writing.time is None:
-                    tally.untimed += 1
+            ids = {writing.id for writing in history}
+            unique = history if len(ids) == len(history) and "" not in ids else self._with_unique_ids(history, start)
             start += len(history)
             tally.writings += len(unique)
-            yield from unique.values()
+            tally.untimed += len([writing for writing in unique if writing.time is None])
+            yield unique
         tally.skipped_subjects += len(without_writings)
 
-    def _fingerprinted(self, writings: Iterable[Writing]) -> Iterator[Writing]:
-        """A writing with no id or time is known by its position and by the corpus's content, never by a path."""
-        total = 0
-        for self.found, writing in enumerate(writings, 1):
-            total += xxh3_64_intdigest((writing.id or f"{writing.subject}\0{writing.title}\0{writing.text}").encode())
-            yield writing
-        self._fingerprint = total
+    def _with_unique_ids(self, history: list[Writing], start: int) -> list[Writing]:
+        unique: dict[str, Writing] = {}
+        for position, writing in enumerate(history, start):
+            if not writing.id:
+                place = f"{self._fingerprint}:{position}"
+                writing = with_fields(writing, id=writing_id(writing.subject, writing.title, writing.text, None, place))
+            first = unique.setdefault(writing.id, writing)
+            if first is not writing:
+                self.tally.skipped["repeated" if first.text == writing.text else "with another writing's id"] += 1
+        return list(unique.values())
 
-    def _read_files(self, reading: Reading) -> Iterator[Writing]:
+    def _fingerprinted(self, writings: Iterator[Writing]) -> Iterator[list[Writing]]:
+        """A writing with no id or time is known by its position and by the corpus's content, never by a path."""
+        while block := list(islice(writings, 128)):
+            contents = [(one.id or f"{one.subject}\0{one.title}\0{one.text}").encode() for one in block]
+            self._fingerprint += sum(map(xxh3_64_intdigest, contents))
+            self.found += len(block)
+            yield block
+
+    def _read_files(self, reading: Reading) -> Iterator[list[Writing]]:
         others, alone = self.tally.other_files, not is_collection(self.path)
         refusal = None
         with open_files(self.path) as files:
@@ -88,13 +92,14 @@ class Corpus:
                     others.append(str(file.name))
                     continue
                 try:
-                    yield from read_file(file, reading)
+                    yield from self._fingerprinted(read_file(file, reading))
                 except NotACorpus as error:
                     if alone or not is_label_file(file):
                         others.append(str(file.name))
                         refusal = refusal or error
-        if not self.found and not self.tally.skipped:
+        if not self.found:
             hint = f", only {some(others)}; an archive must be named itself" if others else ""
+            hint = f" that can be used. {self.tally}" if self.tally.skipped else hint
             raise refusal or StreamError(f"{self.path} holds no writings{hint}")
 
 

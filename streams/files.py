@@ -37,7 +37,18 @@ _DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     # Reddit's dumps were made with --long=31.
     ".zst": partial(zstd.open, options={zstd.DecompressionParameter.window_log_max: 31}),
 }
-_DAMAGE = (EOFError, OSError, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, zlib.error, zstd.ZstdError)
+# zipfile raises NotImplementedError and UnicodeDecodeError on a damaged directory.
+_DAMAGE = (
+    NotImplementedError,
+    UnicodeDecodeError,
+    EOFError,
+    OSError,
+    lzma.LZMAError,
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    zlib.error,
+    zstd.ZstdError,
+)
 _STRAY = re.compile(r"(^|/)(\.[^/.]|~\$|__macosx/|thumbs\.db$|desktop\.ini$|icon\r$)|zone\.identifier$", re.IGNORECASE)
 _TAR = re.compile(r"\.(tgz|tar(\.\w+)?)$", re.IGNORECASE)
 
@@ -61,21 +72,23 @@ class File:
     def open(self) -> Iterator[IO[bytes]]:
         with _readable(self.shown), self.open_raw() as raw:
             decompress = _DECOMPRESSORS.get(self.name.suffix.lower())
-            yield io.BufferedReader(_Capped(decompress(raw), self), 2**16) if decompress else raw
+            yield io.BufferedReader(_Capped(decompress(raw), raw, self), 2**16) if decompress else raw
 
     def read(self, limit: int) -> bytes:
+        pieces, size = [], 0
         with self.open() as stream:
-            data = stream.read(2**16)
-            if len(data) == 2**16:
-                data += stream.read(limit)
-        if len(data) > limit:
-            raise StreamError(f"{self.shown} is over the limit of {limit >> 20} MB for its format: use JSON Lines")
-        return data
+            while piece := stream.read(2**18):
+                pieces.append(piece)
+                if (size := size + len(piece)) > limit:
+                    raise StreamError(f"{self.shown} is over the limit of {limit >> 20} MB a file: use JSON Lines")
+        return b"".join(pieces)
 
 
 class _Capped(io.RawIOBase):
-    def __init__(self, stream: io.BufferedIOBase, file: File) -> None:
-        self._stream, self._file, self._count = stream, file, 0
+    """Judges by the bytes taken in so far, so that a large bomb is refused as soon as a small one."""
+
+    def __init__(self, stream: io.BufferedIOBase, packed: IO[bytes], file: File) -> None:
+        self._stream, self._packed, self._file, self._count = stream, packed, file, 0
 
     def readable(self) -> bool:
         return True
@@ -83,7 +96,7 @@ class _Capped(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         count = self._stream.readinto1(buffer)
         self._count += count
-        if self._count > self._file.limit:
+        if self._count > min(self._file.limit, _limit(self._packed.tell())):
             raise _bomb(self._file.shown)
         return count
 
@@ -130,6 +143,8 @@ def _zipped(path: Path, archive: zipfile.ZipFile) -> list[File]:
     if sum(entry.file_size for entry in entries) > _limit(path.stat().st_size):
         raise _bomb(str(path))
     for entry in entries:
+        if entry.file_size > _limit(entry.compress_size):
+            raise _bomb(str(path))
         if entry.flag_bits & 1:
             raise StreamError(f"{path} has a password: unpack it, and name the folder")
         if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from streams.errors import StreamError
 from streams.files import File, is_collection, open_files
-from streams.readers.formats import is_label_file, may_hold_writings, read_file
+from streams.readers.formats import TABLES, is_label_file, may_hold_writings, read_file
 from streams.readers.label_files import read_label_file
 from streams.readers.reading import NotACorpus, Options, Reading
 from streams.tally import Tally
@@ -33,11 +33,12 @@ def find_labels(corpus: Path | str, encoding: str | None = None, condition: str 
     candidates = {}
     if is_collection(corpus):
         with open_files(corpus) as files:
-            candidates = {
-                file.shown: read_label_file(file, encoding, condition) for file in files if is_label_file(file)
-            }
+            named = [file for file in files if is_label_file(file, condition)]
+            candidates = {file.shown: read_label_file(file, encoding, condition) for file in named}
             if by_folder := _read_class_folders(files, encoding):
                 candidates["its positive and negative folders"] = by_folder
+    elif corpus.is_file() and corpus.suffix.lower() in TABLES:
+        return read_labels(corpus, encoding, condition)
     if not candidates:
         raise StreamError(f"found no labels in {corpus}: name their file with --labels CONDITION=FILE")
     first, *others = candidates.values()

@@ -28,6 +28,9 @@ def too_deep() -> Malformed:
 
 
 def check_depth(valid_json: bytes) -> None:
+    # Most records are flat, and looking is quicker than counting.
+    if valid_json.find(b"{", 1) < 0 and valid_json.find(b"[") < 0:
+        return
     if valid_json.count(b"{") + valid_json.count(b"[") > MAX_DEPTH:
         brackets = _JSON_STRING.sub(b"", valid_json).translate(None, _NOT_BRACKETS)
         if any(depth > MAX_DEPTH for depth in accumulate(1 if mark in b"[{" else -1 for mark in brackets)):

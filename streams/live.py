@@ -9,6 +9,7 @@ from threading import Thread
 from msgspec.structs import replace
 from xxhash import xxh3_128
 
+from streams.errors import StreamError
 from streams.files import File
 from streams.readers.json_records import read_json_lines
 from streams.readers.reading import Reading
@@ -39,6 +40,8 @@ def read_live(path: Path, reading: Reading) -> Iterator[Writing]:
         tally.subjects, tally.writings = len(subjects), tally.writings + 1
         tally.untimed += writing.time is None
         yield writing
+    if tally.skipped["broken"] and not subjects:
+        raise StreamError(f"{file.shown} held no writing that could be read: it must be JSON Lines")
 
 
 def as_they_arrive(writings: Iterator[Writing], size: int) -> Iterator[list[Writing]]:

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from itertools import chain, groupby
 from operator import attrgetter, itemgetter
+from typing import Any
 
 from streams.limits import EARLIEST
 from streams.records import Writing
 from streams.sorting import sort, take_run
 
-_subject = attrgetter("subject")
+_subject, _own_time = attrgetter("subject"), attrgetter("time")
 
 
 def by_subject(writings: Iterable[Writing]) -> Iterator[tuple[str, list[Writing]]]:
@@ -44,9 +45,11 @@ def undo_newest_first(history: list[Writing]) -> list[Writing]:
 
 
 def _oldest_first(history: list[Writing]) -> list[Writing]:
-    if len(history) == 1:
-        return history
-    return [writing for _, writing in sorted(_filled(undo_newest_first(history)), key=itemgetter(0))]
+    history = undo_newest_first(history)
+    if all(map(_own_time, history)):
+        return sorted(history, key=_own_time)
+    # A writing with no time stays behind the one that it followed.
+    return [writing for _, writing in sorted(_filled(history), key=itemgetter(0))]
 
 
 def _filled(history: Iterable[Writing]) -> Iterator[tuple[datetime, Writing]]:
@@ -60,10 +63,10 @@ def _time(writing: Writing) -> datetime:
     return writing.time or EARLIEST
 
 
-def _size(writing: Writing) -> int:
+def _size(writings: list[Writing]) -> int:
     """One emoji makes Python store four bytes for every character, so this is a middle estimate."""
-    return 500 + 2 * (len(writing.text) + len(writing.title))
+    return 500 * len(writings) + 2 * sum([len(one.text) + len(one.title) for one in writings])
 
 
-def _pair_size(pair: tuple[object, Writing]) -> int:
-    return 100 + _size(pair[1])
+def _pair_size(pairs: list[tuple[Any, Writing]]) -> int:
+    return 100 * len(pairs) + _size([writing for _, writing in pairs])

@@ -74,8 +74,10 @@ class Reject(Struct, frozen=True, kw_only=True):
 
 def writing_id(subject: str, title: str, text: str, time: datetime | None, place: str) -> str:
     """The id of a writing that came without one. Its place stands in for a missing time."""
-    when = place if time is None else time.timestamp()
-    return xxh3_128_hexdigest(f"{subject}\0{when}\0{title}\0{text}".encode())
+    if time is None:
+        return xxh3_128_hexdigest(f"{subject}\0{place}\0{title}\0{text}".encode())
+    # The time's microseconds are the hash's seed, which is far quicker than spelling them out.
+    return xxh3_128_hexdigest(f"{subject}\0{title}\0{text}".encode(), round(time.timestamp() * 1e6))
 
 
 def alert_id(subject: str, condition: str, writing: str) -> str:

@@ -22,7 +22,7 @@ class Tally:
     _spellings: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
 
     def compare(self, subject: str) -> None:
-        """Ids are never merged, since two people can differ by a capital. One that looks like a typing slip is named."""
+        """Ids are never merged, since two people can differ by a capital. A likely typing slip is named."""
         if len(self._spellings) < _COMPARED_SUBJECTS:
             first = self._spellings.setdefault(normalize("NFKC", subject).casefold().rstrip("."), subject)
             if first != subject:

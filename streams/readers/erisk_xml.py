@@ -1,14 +1,17 @@
 """eRisk's XML: an INDIVIDUAL with an ID and many WRITINGs, whole or as one of ten chunks."""
 
+import codecs
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from itertools import chain
 
 from lxml import etree
 
 from streams.errors import Malformed, StreamError
 from streams.files import File
 from streams.ordering import undo_newest_first
+from streams.readers.plain_xml import read_plain
 from streams.readers.reading import NotACorpus, Reading, subject_name
 from streams.readers.times import Times
 from streams.records import Writing
@@ -18,7 +21,7 @@ MAX_XML_BYTES = 64 * 2**20
 MAX_XML_MARKS = 2_000_000
 
 _CHUNK = re.compile(r"chunk[ _-]?0*(\d+)", re.IGNORECASE)
-_FIELDS = frozenset({"TITLE", "DATE", "INFO", "TEXT"})
+_Row = tuple[str, str, str]  # title, date, text
 _CAUSES = {
     "ENCODING": "its bytes are not in the encoding that it declares (UTF-8 if none): name it with --encoding",
     "ENTITY": "an & starts no known entity: write it as &amp;",
@@ -31,30 +34,58 @@ _CAUSES = {
 
 
 def read_xml(file: File, reading: Reading) -> Iterator[Writing]:
-    root = _parse(file, reading.options.encoding)
-    individuals = [] if root is None else list(_named(root, "INDIVIDUAL"))
-    if root is None and _chunk(file):
-        return
-    if root is None or not individuals:
-        raise NotACorpus(f"{file.shown} holds no writings: it has no INDIVIDUAL element")
-    times = Times(reading.options.dates, lambda: (date.text for date in _named(root, "DATE")))
-    for individual in individuals:
-        subject = subject_name(_subject(individual, file))
-        _claim(subject, file, reading)
-        yield from undo_newest_first(_writings(individual, subject, file, reading, times))
-
-
-def _parse(file: File, encoding: str | None) -> etree._Element | None:
-    data = file.read(MAX_XML_BYTES)
-    if not data.removeprefix(b"\xef\xbb\xbf").strip():
-        return None
+    data, encoding = file.read(MAX_XML_BYTES), reading.options.encoding
     if len(data) > MAX_XML_MARKS and sum(map(data.count, b"<=&")) > MAX_XML_MARKS:
         raise StreamError(f"{file.shown} is over the limit of {MAX_XML_MARKS:,} tags for one XML file: use JSON Lines")
+    if len(data) < 100 and not data.removeprefix(codecs.BOM_UTF8).strip():
+        if _chunk(file):
+            return iter(())
+        raise StreamError(f"{file.shown} is empty")
+
+    @cache
+    def individuals() -> list[tuple[str, list[etree._Element]]]:
+        found = _named(_parse(data, file, encoding), "INDIVIDUAL")
+        return [(_id(individual), list(_named(individual, "WRITING"))) for individual in found]
+
+    if encoding is None and (plain := read_plain(data)):
+        return iter(_history(file, reading, *plain, lambda: individuals()[0][1]))
+    if not individuals():
+        raise NotACorpus(f"{file.shown} holds no writings: it has no INDIVIDUAL element")
+    return chain.from_iterable(
+        _history(file, reading, id, list(map(_fields, elements)), elements.copy) for id, elements in individuals()
+    )
+
+
+def _history(
+    file: File,
+    reading: Reading,
+    id: str,
+    rows: Sequence[_Row | Malformed],
+    elements: Callable[[], list[etree._Element]],
+) -> list[Writing]:
+    """`elements` is called only to find the line of a broken writing."""
+    subject, name, elements = subject_name(_subject(id.strip(), file)), str(file.name), cache(elements)
+    _claim(subject, file, reading)
+    times = Times(reading.options.dates, lambda: (row[1] for row in rows if isinstance(row, tuple)))
+    writings = []
+    for number, row in enumerate(rows, 1):
+        try:
+            if isinstance(row, Malformed):
+                raise row
+            title, date, text = row
+            if writing := reading.writing(
+                subject, text.strip(), "", title.strip(), times.parse(date), f"{name}#{number}"
+            ):
+                writings.append(writing)
+        except Malformed as error:
+            reading.broken(f"{file.shown}, line {elements()[number - 1].sourceline}", error)
+    return undo_newest_first(writings)
+
+
+def _parse(data: bytes, file: File, encoding: str | None) -> etree._Element:
     markup = data.lstrip()
     try:
-        parser = etree.XMLParser(
-            encoding=encoding, resolve_entities=False, remove_comments=True, remove_pis=True, collect_ids=False
-        )
+        parser = etree.XMLParser(encoding=encoding, resolve_entities=False, remove_comments=True, remove_pis=True)
         # Blank lines are forbidden before a declaration only, and elsewhere they count towards line numbers.
         root = etree.fromstring(markup if markup.startswith(b"<?xml") else data, parser)
     except LookupError:
@@ -72,45 +103,36 @@ def _parse(file: File, encoding: str | None) -> etree._Element | None:
     return root
 
 
-def _writings(individual: etree._Element, subject: str, file: File, reading: Reading, times: Times) -> list[Writing]:
-    writings, name = [], str(file.name)
-    for element in _named(individual, "WRITING"):
-        fields = {child.tag: child.text for child in element if not len(child)}
-        try:
-            if len(fields) != len(element) or not fields or not fields.keys() <= _FIELDS:
-                fields = _unusual_fields(element)
-            text, title = (fields.get("TEXT") or "").strip(), (fields.get("TITLE") or "").strip()
-            time = times.parse(fields.get("DATE"))
-            if writing := reading.writing(subject, text, "", title, time, f"{name}:{element.sourceline}"):
-                writings.append(writing)
-        except Malformed as error:
-            reading.broken(f"{file.shown}, line {element.sourceline}", error)
-    return writings
-
-
-def _unusual_fields(element: etree._Element) -> dict[Any, str | None]:
-    """Fields in another case or a namespace, or with markup inside."""
-    fields: dict[Any, str | None] = {}
+def _fields(element: etree._Element) -> _Row | Malformed:
+    """Fields may be absent, in another case or a namespace, or have markup inside."""
+    fields: dict[str, str] = {}
     for child in element:
-        tag = str(child.tag).rpartition("}")[2].upper()
-        if tag in fields and tag in _FIELDS:
-            raise Malformed("wrong_type", f"the writing has more than one {tag}")
-        fields[tag] = "".join(child.itertext())
-    if not fields.keys() & {"TEXT", "TITLE"} and (fields.keys() - _FIELDS or (element.text or "").strip()):
-        raise Malformed("missing_field", "the writing's words are in neither TEXT nor TITLE")
-    return fields
+        tag = _tag(child)
+        if tag in fields and tag in ("TITLE", "DATE", "TEXT"):
+            return Malformed("wrong_type", f"the writing has more than one {tag}")
+        fields[tag] = "".join(child.itertext()) if len(child) else child.text or ""
+    if not fields.keys() & {"TEXT", "TITLE"} and (fields.keys() - {"DATE", "INFO"} or (element.text or "").strip()):
+        return Malformed("missing_field", "the writing's words are in neither TEXT nor TITLE")
+    return fields.get("TITLE", ""), fields.get("DATE", ""), fields.get("TEXT", "")
+
+
+def _id(individual: etree._Element) -> str:
+    return next((child.text or "" for child in individual if _tag(child) == "ID"), "")
+
+
+def _tag(element: etree._Element) -> str:
+    return str(element.tag).rpartition("}")[2].upper()
 
 
 def _named(element: etree._Element, tag: str) -> Iterator[etree._Element]:
     return element.iter(f"{{*}}{tag}", f"{{*}}{tag.lower()}", f"{{*}}{tag.title()}")
 
 
-def _subject(individual: etree._Element, file: File) -> str:
-    ids = (element.text for element in _named(individual, "ID") if element.getparent() is individual)
-    subject = (next(ids, None) or "").strip()
+def _subject(id: str, file: File) -> str:
+    """The ID, or else the file's name, without a chunk's number."""
     stem = file.name.name[: file.name.name.lower().rfind(".xml")] if file.suffix == ".xml" else file.name.stem
-    if subject not in ("", stem) or not (chunk := _chunk(file)):
-        return subject or stem
+    if id not in ("", stem) or not (chunk := _chunk(file)):
+        return id or stem
     return re.sub(rf"_0*{chunk}$", "", stem)
 
 

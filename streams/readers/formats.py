@@ -12,25 +12,27 @@ from streams.readers.tables import read_table
 from streams.records import Writing
 
 _JSON = (".json", ".jsonl", ".ndjson")
-_TABLES = (".csv", ".tsv", ".tab")
+TABLES = (".csv", ".tsv", ".tab")
 _WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 # Reddit's dumps have no suffix but their compression's.
 _UNTELLING = ("", ".txt")
 _LABELS = re.compile(r"(golden|ground)[ _-]?truth|(?<![a-z])labels?(?![a-z])", re.IGNORECASE)
 
 
-def is_label_file(file: File) -> bool:
-    return file.suffix in _TABLES + _UNTELLING and bool(_LABELS.search(file.name.name))
+def is_label_file(file: File, condition: str = "") -> bool:
+    if file.suffix == ".txt" and file.name.stem.lower() == condition:
+        return True
+    return file.suffix in TABLES + _UNTELLING and bool(_LABELS.search(file.name.name))
 
 
 def may_hold_writings(file: File) -> bool:
-    return file.suffix in (".xml", *_JSON, *_TABLES, *_UNTELLING)
+    return file.suffix in (".xml", *_JSON, *TABLES, *_UNTELLING)
 
 
 def read_file(file: File, reading: Reading) -> Iterator[Writing]:
     if file.suffix == ".xml":
         return read_xml(file, reading)
-    if file.suffix in _TABLES:
+    if file.suffix in TABLES:
         return read_table(file, reading)
     if file.suffix in _WORKBOOKS:
         raise NotACorpus(f"{file.shown} is a workbook: save it as CSV UTF-8")

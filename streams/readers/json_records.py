@@ -167,7 +167,8 @@ def _joined(values: list[Any]) -> Any:
 
 def _writing(reading: Reading, times: Times, parts: _Parts, place: str) -> Writing | None:
     subject, text, title, time, id = parts
-    subject, id = _name(subject, "subject"), _name(id, "id")
+    if type(subject) is not str or type(id) is not str:
+        subject, id = _name(subject, "subject"), _name(id, "id")
     if not (text is None or isinstance(text, str)) or not (title is None or isinstance(title, str)):
         raise Malformed("wrong_type", "the text or the title is not a string")
     return reading.writing(subject, text or "", id, title or "", times.parse(time), place)

@@ -4,6 +4,8 @@ import csv
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
+from operator import itemgetter
 
 from streams.errors import Malformed, StreamError
 from streams.files import File
@@ -24,7 +26,7 @@ def read_label_file(file: File, encoding: str | None, condition: str) -> dict[st
     picked: tuple[int, int] | None = None
     # An unreadable line at the top is a title if a header follows it, and otherwise a broken label.
     unexplained = None
-    for number, cells in _rows(file, encoding):
+    for number, cells in _rows(file, encoding, condition):
         if cells == header:
             continue
         if not labels and not header and (found := _header(cells, condition)):
@@ -49,18 +51,22 @@ def read_label_file(file: File, encoding: str | None, condition: str) -> dict[st
     return labels
 
 
-def _rows(file: File, encoding: str | None) -> Iterator[tuple[int, list[str]]]:
-    for number, line in enumerate(lines(file, encoding), 1):
-        try:
-            utf8(line)
-        except Malformed as error:
-            raise StreamError(f"{file.shown}, line {number}: {error}") from None
+def _rows(file: File, encoding: str | None, condition: str) -> Iterator[tuple[int, list[str]]]:
+    """Each line is split by whatever it holds, until a header settles the separator."""
+    numbered, settled = enumerate(lines(file, encoding), 1), None
+    for number, line in numbered:
         # The comma comes last, since it may be a decimal one.
-        separator = next((mark for mark in "\t;|," if mark in line.strip()), " ")
-        cells = next(
-            csv.reader([line.strip() if separator == " " else line], delimiter=separator, skipinitialspace=True)
-        )
+        separator = settled or next((mark for mark in "\t;|," if mark in line.strip()), " ")
+        # A quoted cell may run on over the following lines.
+        row = chain([line.strip() if separator == " " else line], map(itemgetter(1), numbered))
+        try:
+            cells = next(csv.reader(row, delimiter=separator, skipinitialspace=True))
+            utf8("".join(cells))
+        except (Malformed, csv.Error) as error:
+            raise StreamError(f"{file.shown}, line {number}: {error}") from None
         if "".join(cells).strip() and not line.startswith("#"):
+            if not settled and separator != " " and _header(cells, condition):
+                settled = separator
             yield number, [cell.strip() for cell in cells]
 
 

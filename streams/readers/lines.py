@@ -1,4 +1,4 @@
-"""A text file's lines, and the rows of a table among them."""
+"""A text file's lines."""
 
 import json
 from collections.abc import Iterator
@@ -12,6 +12,8 @@ from streams.limits import MAX_RECORD_BYTES
 
 # A longer line is a broken file rather than a broken record, and is not worth reading to its end.
 MAX_LINE = 16 * MAX_RECORD_BYTES
+# In a row. A spreadsheet can save a million empty rows.
+MAX_BLANK_LINES = 2_000_000
 
 
 @contextmanager
@@ -27,11 +29,14 @@ def open_text(file: File, encoding: str | None) -> Iterator[IO[str]]:
 
 def lines(file: File, encoding: str | None) -> Iterator[str]:
     with open_text(file, encoding) as text:
-        number = 0
+        number = blank = 0
         while line := text.readline(MAX_LINE):
             number += 1
             if len(line) == MAX_LINE:
                 raise StreamError(f"{file.shown}, line {number}: over the limit of {MAX_LINE:,} characters a line")
+            blank = blank + 1 if line.isspace() else 0
+            if blank > MAX_BLANK_LINES:
+                raise StreamError(f"{file.shown}, line {number}: over the limit of {MAX_BLANK_LINES:,} blank lines")
             # Files joined with `cat` bring their byte-order marks along.
             yield line.removeprefix("\ufeff")
 

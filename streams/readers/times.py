@@ -38,7 +38,7 @@ class Times:
                 except ValueError:
                     return self._spelled(value)
                 return time if time.tzinfo is UTC else _in_utc(time)
-            if isinstance(value, int | float) and not isinstance(value, bool):
+            if type(value) is int or type(value) is float:
                 return _from_number(value)
         except (ValueError, ArithmeticError, OSError):
             pass
@@ -92,6 +92,8 @@ def _known_zone(name: str | None, offset: int | None) -> int:
 
 def _from_number(number: float) -> datetime:
     """Each unit puts the years that we accept in a range of its own."""
+    if 1e8 < number < 1e11:
+        return datetime.fromtimestamp(number, UTC)
     if 10_000 <= number < 100_000:
         return _SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400))
     if 19_000_000 <= number < 30_000_000 or 19e12 <= number < 30e12:
