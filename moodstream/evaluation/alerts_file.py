@@ -75,7 +75,7 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _decision(record: Mapping[str, Any], conditions: Collection[str]) -> Decision:
-    fields = {plain(key): str(value) for key, value in record.items() if isinstance(value, str | int | float)}
+    fields = {plain(key): str(value) if isinstance(value, str | int | float) else "" for key, value in record.items()}
 
     def field(*names: str) -> str:
         return next((fields[name] for name in names if fields.get(name)), "")

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from model_store.measures import Estimate
-from moodstream.evaluation.results import EVERYONE
+
+EVERYONE = "everyone"  # the baseline's name
 
 
 class Measure(NamedTuple):

@@ -11,11 +11,11 @@ from model_store.deciders import Decider, Floats, Series
 from model_store.deciders.sequential import Sequential
 from model_store.measures import Estimate, estimate
 from moodstream.errors import CommandError
+from moodstream.evaluation.figures import EVERYONE, MEASURES
 from moodstream.evaluation.passages import Passage
 from streams.tally import some
 
 Labels = Mapping[str, Mapping[str, int]]  # by condition, then by subject
-EVERYONE = "everyone"
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class Run:
 
     def as_json(self, cohort: Cohort) -> dict[str, Any]:
         return {
-            **self.figures.values,
+            **{name: self.figures.values.get(name) for name in MEASURES},
             **{name: int(members.sum()) for name, members in self.outcomes(cohort).items()},
             "threshold": self.decider.threshold if self.decider else None,
             "budget": self.budget,

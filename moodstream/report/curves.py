@@ -54,7 +54,7 @@ def trade_off(result: Result) -> TradeOff | None:
     if isinstance(decider, Sequential):
         current, ticks = decider.budget, _BUDGETS
         values = np.union1d(np.geomspace(ticks[0], ticks[-1], _POINTS // 2), [*ticks, current])
-        thresholds = [decider.within(budget).threshold for budget in values]
+        thresholds = [(decider if budget == current else decider.within(budget)).threshold for budget in values]
     else:
         current, ticks = decider.threshold, _THRESHOLDS
         values = np.union1d(np.arange(5, 101) / 100, [current])

@@ -11,6 +11,7 @@ from moodstream.evaluation.results import Result, Timeline
 from moodstream.report.charts import points
 
 WIDTH, HEIGHT = 600, 40
+UNFOLDED = 4
 # A browser slows on many thousands of drawings, and quiet controls all look alike.
 _GROUPS = {
     "false_negatives": ("Missed", "at risk, with no alert; the nearest to one first", 500),
