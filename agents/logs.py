@@ -17,7 +17,7 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__} at {path}" if path else type(error).__name__
 
 
-class _JsonLines(logging.Formatter):
+class JsonLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         line = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
@@ -54,7 +54,7 @@ class _Once(logging.Filter):
 def start(level: str) -> None:
     """Libraries never log below warnings, where they would print records and credentials."""
     handler = logging.StreamHandler()
-    handler.setFormatter(_JsonLines())
+    handler.setFormatter(JsonLines())
     handler.addFilter(_Once())
     ours = logging.getLevelNamesMapping()[level.upper()]
     logging.basicConfig(level=max(ours, logging.WARNING), handlers=[handler], force=True)

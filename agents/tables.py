@@ -164,7 +164,8 @@ async def open_tables(url: str, prefix: str) -> AsyncIterator[Tables]:
         if "@" in parts.path + parts.fragment + parts.query.partition("=")[0]:
             raise ValueError
         tables = Tables(Redis.from_url(url, socket_connect_timeout=5, socket_timeout=10), prefix)
-    except ValueError:
+        tables.redis.connection_pool.make_connection()  # Only this finds a misspelt option.
+    except (TypeError, ValueError, RedisError):
         raise WorkerError("--redis (MOODSTREAM_REDIS) is not a valid URL; percent-encode its password") from None
     try:
         await tables.redis.ping()

@@ -111,6 +111,10 @@ def rebalance_fails(after):
     _before(transport._NoTables, "on_rebalance", check)
 
 
+def slow_to_save(seconds):
+    _before(Agent, "save", lambda _, change: change.writes and time.sleep(seconds))
+
+
 def sends_fail(file):
     """The broker confirms nothing as long as `file` exists."""
 

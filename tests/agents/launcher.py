@@ -1,4 +1,4 @@
-"""Real `moodstream` processes with faults put in. They fork from one that has imported PyTorch, so they start at once."""
+"""Real `moodstream` processes with faults put in. They fork from one that has imported PyTorch, to start at once."""
 
 import json
 import multiprocessing
@@ -21,7 +21,7 @@ def wait_for(condition, what, seconds=60):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, f"waited {seconds} s for {what}"
-        time.sleep(0.03)
+        time.sleep(0.08)
     return found
 
 
@@ -72,11 +72,15 @@ class Launched:
         self._process.kill()
         self._process.join()
 
+    def wait_until_started(self):
+        """Returns the address of its probes."""
+        (message,) = wait_for(lambda: self.events("started"), "the worker to start")
+        return message.split()[-1].removesuffix("/metrics")
+
     def get(self, path):
-        (message,) = wait_for(lambda: self.events("started"), "the worker to listen")
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         try:
-            with direct.open(message.split()[-1].removesuffix("/metrics") + path, timeout=10) as response:
+            with direct.open(self.wait_until_started() + path, timeout=10) as response:
                 return response.status, response.read().decode()
         except urllib.error.HTTPError as error:
             return error.code, error.read().decode()

@@ -15,13 +15,15 @@ from msgspec.structs import replace
 
 from agents import subjects
 from agents.detector import Detector
+from agents.history import HEAD, REVISION
+from agents.positions import OUTBOX, read_position
 from agents.status import StatusReader
 from agents.tables import open_tables
 from moodstream.detection import detect
 from streams import clients
 from streams.codec import decode_alert, encode
 from streams.records import Writing
-from streams.topics import ensure_topics
+from streams.topics import PARTITIONS, ensure_topics
 from tests.agents import faults as injected
 from tests.agents.launcher import Launched, wait_for
 from tests.bundles import MARKERS, ORDINARY, STRONG, WEAK
@@ -79,7 +81,10 @@ class Rig(ExitStack):
         self._hurry = folder / "hurry"
         ensure_topics(kafka)
         self.redis = self.enter_context(redis.Redis.from_url(redis_url))
-        self._status = self.enter_context(StatusReader(kafka, redis_url))
+        self.reconnect()
+
+    def reconnect(self):
+        self._status = self.enter_context(StatusReader(self.kafka, self.redis_url))
 
     def producer(self, **config):
         """librdkafka's, with the Java client's partitioner unless told otherwise."""
@@ -121,11 +126,14 @@ class Rig(ExitStack):
     def status(self):
         return self._status.read()
 
+    def counted(self, partitions=PARTITIONS):
+        """Records that Redis has counted. Cheap enough to poll while timing."""
+        heads = (self.redis.hget(f"{self.kafka.prefix}:partition:{n}", HEAD) for n in range(partitions))
+        return sum(read_position({HEAD: head, REVISION: None, OUTBOX: None}).offset for head in heads)
+
     def unfinished(self):
-        """Records that Redis has yet to count."""
-        ends = {one.partition: one.end for one in self.status().partitions}
-        positions = self.with_tables(lambda tables: tables.positions(ends))
-        return sum(end - positions[partition].offset for partition, end in ends.items())
+        partitions = self.status().partitions
+        return sum(one.end for one in partitions) - self.counted(len(partitions))
 
     def advance(self, records=150):
         """Wait for the workers to finish this many more, and prove that the run is not over."""

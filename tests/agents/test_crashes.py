@@ -72,14 +72,18 @@ def test_a_stop_signal_finishes_the_batches_in_hand_commits_them_and_exits_zero(
 
 @pytest.mark.parametrize("step", ["decide", pytest.param("save", marks=pytest.mark.slow)])
 def test_a_worker_frozen_past_its_session_changes_nothing_when_it_resumes(rig, step):
-    rig.send(writings := corpus())
+    writings = corpus()
+    rig.send(writings[:1200])
     stale = rig.slow_worker(faults=[partial(faults.signal_after, step, signal.SIGSTOP)])
     wait_for(lambda: stale.stopped, "the worker to freeze")
-    rig.slow_worker(seconds=0.05)
-    rig.advance(700)
+    assert rig.unfinished() > 0
+    rig.worker()
+    rig.finish()
     stale.signal(signal.SIGCONT)
     rig.share(2)
+    rig.send(writings[1200:])
     rig.check(writings)
+    assert stale.metric("writings_total") > 0
     assert step == "save" or stale.metric("conflicts_total") > 0
 
 

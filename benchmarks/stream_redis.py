@@ -1,0 +1,110 @@
+"""What a subject takes in Redis, and what a writing costs there as histories and populations grow.
+
+    python -m benchmarks.stream_redis DATA [--model NAME] [--scale 0.1]
+
+It runs the worker's own load, merge and save against a Redis of its own, on the texts of DATA/composed/test.zip.
+A cost is the CPU time of this process and Redis together, without the encoder, in batches of different subjects.
+"""
+
+import asyncio
+import random
+import time
+from argparse import ArgumentParser
+from datetime import timedelta
+from itertools import count
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from agents.batch import Arrival, Batch
+from agents.detector import Detector
+from agents.history import digest, id_hash
+from agents.merge import Rules, merge
+from agents.reader import Fetch
+from agents.settings import Settings
+from agents.tables import open_tables
+from benchmarks.stream import report
+from model_store.store import find_bundle
+from moodstream.services.redis import RedisServer
+from streams.connection import Kafka
+from streams.corpus import read_corpus
+from streams.records import Writing
+from tests.agents.rig import START
+
+
+class Feeder:
+    def __init__(self, tables, detector, summaries):
+        self.tables, self.detector, self.summaries = tables, detector, summaries
+        self.rules = Rules(Settings(Kafka(), "", Path()), "topic", {})
+        self.offsets, self.chance = count(), random.Random(0)
+
+    def batch(self, people):
+        arrivals, now_ms = [], int(time.time() * 1000)
+        for person, offset in zip(people, self.offsets, strict=False):
+            when, subject = START + timedelta(seconds=offset), f"subject-{person}"
+            writing = Writing(subject, "", f"{offset:032x}", time=when, place=f"moodstream.writings:0:{offset}")
+            identity = (int(when.timestamp()), digest(subject), id_hash(writing.id))
+            arrivals.append(Arrival(0, offset, now_ms, writing, *identity, self.chance.choice(self.summaries)))
+        return Batch(Fetch({0: range(arrivals[0].offset, arrivals[-1].offset + 1)}, [], 0), self.detector, arrivals)
+
+    async def save(self, batch):
+        loaded = await self.tables.load([0], batch.fields())
+        revision = await self.tables.save(merge(batch, *loaded, self.rules, self.tables).writes)
+        await self.tables.clear_outboxes([0], revision)
+
+    async def fill(self, people, writings):
+        step = max(4000 // writings, 1)
+        for start in range(0, len(people), step):
+            await self.save(self.batch([person for person in people[start : start + step] for _ in range(writings)]))
+
+    async def cost(self, people, size, batches):
+        costs = []
+        for _ in range(batches):
+            batch = self.batch(self.chance.sample(people, size))
+            before = await self.cpu()
+            await self.save(batch)
+            costs.append((await self.cpu() - before) / size)
+        return f"{median(costs) * 1e6:.0f} µs"
+
+    async def cpu(self):
+        used = await self.tables.redis.info("cpu")
+        return time.process_time() + used["used_cpu_sys"] + used["used_cpu_user"]
+
+    async def memory(self, people):
+        keys = (self.tables.subject_key(digest(f"subject-{person}")) for person in people)
+        sizes = [await self.tables.redis.memory_usage(key, samples=0) for key in keys]
+        return f"{sum(sizes) / len(sizes) / 1000:.1f} KB", f"largest {max(sizes) / 1000:.1f} KB"
+
+
+async def measure(url, detector, summaries, scale):
+    async with open_tables(url, "moodstream") as tables:
+        feeder, people = Feeder(tables, detector, summaries), range(1000)
+        for _ in range(10):
+            await feeder.fill(people, 10)
+        report("A subject with 100 writings", *await feeder.memory(people))
+
+        for population in (1000, int(100_000 * scale)):
+            await feeder.fill(range(10**6, 10**6 + population), 10)
+            cost = await feeder.cost(range(10**6, 10**6 + population), 500, 15)
+            report(f"A writing among {population:,} subjects", cost)
+
+        for history in (10, 10_000):
+            await feeder.fill(people := range(-history - 100, -history), history)
+            report(f"A writing after {history:,} others", await feeder.cost(people, 100, 15))
+        report("A subject with 10,000 writings", *await feeder.memory(people))
+
+
+def main():
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--model", help="By default the built-in one.")
+    parser.add_argument("--scale", type=float, default=1)
+    options = parser.parse_args()
+    with TemporaryDirectory() as scratch, RedisServer(Path(scratch, "redis")) as redis:
+        detector = Detector(find_bundle(Path(scratch), options.model))
+        texts = random.Random(0).sample(list(read_corpus(options.data / "composed" / "test.zip")), 2000)
+        asyncio.run(measure(redis.url, detector, detector.summarise(texts), options.scale))
+
+
+if __name__ == "__main__":
+    main()
