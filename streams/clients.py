@@ -20,8 +20,8 @@ _CAUSES = {
     "SaslAuthenticationFailed": "it refused the login; check MOODSTREAM_KAFKA_USERNAME and MOODSTREAM_KAFKA_PASSWORD",
     "IllegalSaslState": "it takes no login on this port; unset MOODSTREAM_KAFKA_SASL_MECHANISM",
     "ECONNREFUSED": "nothing listens there; set MOODSTREAM_KAFKA, or see `moodstream services up`",
-    "refused": "nothing listens there; set MOODSTREAM_KAFKA, or see `moodstream services up`",
     "DNS": "its name is unknown; check MOODSTREAM_KAFKA",
+    "socket disconnected": "it closed the connection; check the login and TLS settings",
 }
 
 # At DEBUG, kafka-python logs whole records and requests: writings' text, and passwords.

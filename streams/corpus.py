@@ -33,7 +33,7 @@ class Corpus:
     def __init__(self, path: Path, options: Options, warn: Callable[[str], None]) -> None:
         self.path, self.live, self.tally = path, is_live(path), Tally()
         self._options = replace(options, skip_broken=True) if self.live else options
-        self._warn = warn
+        self._warn: Callable[[str], None] = warn
         # How many writings this pass has found, which runs ahead of `tally.writings`.
         self.found = 0
         self._fingerprint = 0
@@ -41,6 +41,9 @@ class Corpus:
     def __iter__(self) -> Iterator[Writing]:
         self.tally, self.found, self._fingerprint = Tally(), 0, 0
         reading = Reading(self._options, self.tally, self._warn)
+        if not self.live:
+            # A later pass meets the same broken writings.
+            self._warn = _log.debug
         return read_live(self.path, reading) if self.live else chain.from_iterable(self._ordered(reading))
 
     def batches(self, size: int) -> Iterator[list[Writing]]:
@@ -94,8 +97,10 @@ class Corpus:
                 try:
                     yield from self._fingerprinted(read_file(file, reading))
                 except NotACorpus as error:
-                    if alone or not is_label_file(file):
+                    if not is_label_file(file):
                         others.append(str(file.name))
+                    # Text files beside a corpus are its notes, and why they hold no writings helps nobody.
+                    if alone or (file.suffix not in ("", ".txt") and not is_label_file(file)):
                         refusal = refusal or error
         if not self.found:
             hint = f", only {some(others)}; an archive must be named itself" if others else ""

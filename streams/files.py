@@ -133,7 +133,7 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
 
 
 def _on_disk(path: Path, name: str) -> File:
-    return File(PurePosixPath(name), str(path), partial(path.open, "rb"), _limit(path.stat().st_size))
+    return File(PurePosixPath(name), str(path), lambda: path.open("rb"), _limit(path.stat().st_size))
 
 
 def _zipped(path: Path, archive: zipfile.ZipFile) -> list[File]:

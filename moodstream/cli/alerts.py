@@ -1,6 +1,7 @@
 import os
 import signal
 import sys
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
 from hashlib import sha256
 from typing import Annotated
@@ -53,6 +54,7 @@ def alerts(
     from moodstream import settings
     from moodstream.terminal import note, print_alerts
     from streams.alerts import follow_alerts
+    from streams.records import Alert
 
     kafka = settings.kafka(brokers, prefix)
     conditions = sorted({condition_name(name) for names in condition or () for name in names.split(",")})
@@ -66,7 +68,7 @@ def alerts(
             kafka, from_beginning=from_beginning, until_idle=until_idle, group=group, conditions=conditions, warn=note
         )
         stack.enter_context(closing(following))
-        shown = iter(following)
+        shown: Iterator[Alert] = following
         if webhook is not None:
             from streams.webhook import open_webhook
 

@@ -53,10 +53,10 @@ def find_columns(header: Sequence[str], chosen: Mapping[str, str]) -> Columns:
     found = {role: [at for at, name in enumerate(names) if roles.get(name) == role] for role in Columns._fields}
     for role, name in chosen.items():
         if name and not found[role]:
-            raise Malformed("missing_field", f"no column is named {name}")
+            raise Malformed("missing_field", f"no column or key is named {name}")
     if not found["subject"] or not (found["text"] or found["title"]):
         role = "text" if found["subject"] else "subject"
-        raise Malformed("missing_field", f"no {role} column was found: name it with --column {role}=NAME")
+        raise Malformed("missing_field", f"no {role} column or key was found: name it with --column {role}=NAME")
     return Columns(**{role: _settle(role, positions, names) for role, positions in found.items()})
 
 

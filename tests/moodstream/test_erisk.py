@@ -1,6 +1,5 @@
 import random
 import subprocess
-import sys
 from datetime import UTC, datetime, timedelta
 from unittest.mock import patch
 
@@ -16,6 +15,7 @@ from moodstream.erisk.journal import open_journal
 from moodstream.errors import CommandError
 from streams.records import Writing, writing_id
 from tests.bundles import MARKERS, ORDINARY, WEAK, keyword_bundle
+from tests.commands import MOODSTREAM
 from tests.erisk_server import TOKEN, LabServer
 
 DECIDERS = ("sequential", "count-5")
@@ -117,7 +117,7 @@ def test_a_client_killed_in_mid_round_resumes_with_no_round_counted_twice(
     submit, bundle, histories, tmp_path, offline_env
 ):
     with LabServer(histories, runs=2, faults={(2, 0): lambda: client.kill()}) as server:
-        command = [sys.executable, "-m", "moodstream", *arguments(server, bundle, tmp_path)]
+        command = [*MOODSTREAM, *arguments(server, bundle, tmp_path)]
         client = subprocess.Popen(command, env=offline_env | {"MOODSTREAM_ERISK_TOKEN": TOKEN})
         assert client.wait() == -9
         assert server.round == 2

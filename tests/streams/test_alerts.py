@@ -2,7 +2,6 @@ import hmac
 import json
 import socket
 import subprocess
-import sys
 from base64 import b64encode
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -19,6 +18,7 @@ from streams.connection import Kafka
 from streams.errors import StreamError
 from streams.topics import ensure_topics
 from streams.webhook import open_webhook
+from tests.commands import MOODSTREAM
 from tests.streams.samples import alert
 
 
@@ -54,7 +54,7 @@ def test_a_group_resumes_at_the_first_unhandled_alert_and_still_knows_the_earlie
 
 def test_the_table_shows_each_alert_as_it_comes_and_sigterm_ends_it_cleanly(kafka, env):
     publish(kafka, alert("a1"))
-    command = [sys.executable, "-m", "moodstream", "alerts", "--from-beginning"]
+    command = [*MOODSTREAM, "alerts", "--from-beginning"]
     with subprocess.Popen(command, env=env | {"PYTHONUTF8": "1"}, stdout=subprocess.PIPE, encoding="utf-8") as process:
         lines = [process.stdout.readline(), process.stdout.readline()]
         publish(kafka, alert("a2", subject="bob"))

@@ -61,7 +61,7 @@ def test_the_tally_accounts_for_all_that_is_left_out(tmp_path):
         "(2 by deleted authors, 1 broken, 1 repeated); ignored 1 other file (notes.txt); "
         "took ids that look alike as different subjects (ANN_1 and ann_1)."
     )
-    assert "RC_1.jsonl, line 10: skipped" in warnings[0]
+    assert ["RC_1.jsonl, line 10: skipped" in warning for warning in warnings] == [True]
 
 
 def test_padding_and_the_two_spellings_of_an_accent_are_one_subject(tmp_path):

@@ -17,9 +17,8 @@ from streams.corpus import read_corpus
 from streams.errors import StreamError
 from streams.replay import replay
 from streams.topics import ensure_topics
+from tests.commands import MOODSTREAM
 from tests.streams.samples import ROWS, alert, as_table, save
-
-MOODSTREAM = [sys.executable, "-m", "moodstream"]
 
 
 def received(kafka, count):
