@@ -47,13 +47,13 @@ def read_decisions(path: Path, conditions: Collection[str], encoding: str | None
 def _records(shown: str, text: Iterator[str]) -> Iterator[tuple[str, Mapping[str, Any]]]:
     filled = ((number, line) for number, line in enumerate(text, 1) if line.strip())
     number, first = next(filled, (0, ""))
-    filled = chain([(number, first)], filled) if first.lstrip().startswith(("[", "{")) else filled
+    whole = chain([(number, first)], filled)
     try:
         if first.lstrip().startswith("["):
-            records = msgspec.json.decode("".join(line for _, line in filled), type=list[dict[str, Any]])
+            records = msgspec.json.decode("".join(line for _, line in whole), type=list[dict[str, Any]])
             yield from ((f"item {nth}", record) for nth, record in enumerate(records, 1))
         elif first.lstrip().startswith("{"):
-            for number, line in filled:
+            for number, line in whole:
                 yield f"line {number}", msgspec.json.decode(line, type=dict[str, Any])
         elif first:
             separator = max(SEPARATORS, key=first.count) if set(first) & set(SEPARATORS) else " "

@@ -9,7 +9,7 @@ from agents.detector import Detector
 from model_store.bundle import Bundle
 from model_store.deciders import NAMES, Floats, Series
 from model_store.errors import ModelError
-from model_store.measures import estimate
+from model_store.measures import Estimate, estimate
 from moodstream.errors import CommandError
 from moodstream.evaluation.passages import Passage, passage
 from moodstream.evaluation.recording import Recording, record
@@ -55,11 +55,9 @@ def _result(detectors: Sequence[Detector], recording: Recording, condition: str,
         alerts = recording.alerts.get((detector.decider, condition), {})
         seen = {subject: [alert.writings_seen for alert in raised] for subject, raised in alerts.items()}
         first, figures = measured(cohort, seen, np.array([track[d].max() for track in tracks]))
-        rankings = {
-            after: estimate(cohort.at_risk, scores=[track[d, :after].max() for track in tracks])
-            for after in RANKED_AFTER
-        }
-        runs[detector.decider] = Run(first, figures, rankings, detector.deciders[c])
+        runs[detector.decider] = Run(
+            first, figures, _rankings(cohort, [track[d] for track in tracks]), detector.deciders[c]
+        )
     alerts = recording.alerts.get((chosen.decider, condition), {})
     timelines = [
         _timeline(track, _passages(chosen, recording, alerts[subject][0]) if subject in alerts else [])
@@ -69,6 +67,15 @@ def _result(detectors: Sequence[Detector], recording: Recording, condition: str,
     if chosen.rounds and (longest := cohort.writings.max()) > chosen.rounds:
         notes.append(f"A subject has {longest:,} writings, and all past round {chosen.rounds:,} count as last rounds.")
     return Result(cohort, chosen.decider, runs, flag_everyone(cohort), timelines, notes)
+
+
+def _rankings(cohort: Cohort, probabilities: Sequence[Floats]) -> dict[int, Estimate]:
+    # Past the longest history the ranking stays the same, and is not resampled again.
+    ends = {after: min(after, int(cohort.writings.max())) for after in RANKED_AFTER}
+    found = {
+        end: estimate(cohort.at_risk, scores=[one[:end].max() for one in probabilities]) for end in set(ends.values())
+    }
+    return {after: found[end] for after, end in ends.items()}
 
 
 def _timeline(track: Floats, passages: list[Passage]) -> Timeline:

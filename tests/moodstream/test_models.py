@@ -48,14 +48,14 @@ def test_show_prints_what_a_bundle_was_trained_on_as_text_and_needs_no_torch(bun
     details = {
         "trained_on": {"self-harm": "mostly suicidality\x1b[2J"},
         "validation": {"self-harm": {"mlp": {"f_latency": 0.8125, "latency": None}}},
-        "settings": {"stage": {"epochs": 3}},
+        "settings": {"stages": [{"epochs": 3, "rate": 1 / 3}]},
     }
     folder = changed(bundles[0], tmp_path / "described", **details).folder
     arguments = [sys.executable, "-X", "importtime", "-m", "moodstream", "models", "show", folder]
     done = subprocess.run(arguments, capture_output=True, text=True, check=True)
     assert "Trained on: mostly suicidality\\x1b[2J" in done.stdout
     assert "0.812" in done.stdout
-    assert "epochs: 3" in done.stdout
+    assert "- epochs: 3, rate: 0.3333\n" in done.stdout
     assert "torch" not in done.stderr
 
 
