@@ -49,8 +49,9 @@ def demo(
     from streams.tally import counted
 
     for ending in (signal.SIGTERM, signal.SIGHUP):
-        # As an exception, like Ctrl-C, so that the servers are stopped and their data is deleted.
-        signal.signal(ending, lambda number, _: sys.exit(128 + number))
+        # As an exception, like Ctrl-C, so that the servers are stopped and their data is deleted. Not under nohup.
+        if signal.getsignal(ending) == signal.SIG_DFL:
+            signal.signal(ending, lambda number, _: sys.exit(128 + number))
     bundle = find_bundle(home, model)
     if corpus is None:
         note("The sample's subjects are invented, and its writings model-written.")

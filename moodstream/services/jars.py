@@ -8,11 +8,10 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from filelock import FileLock
 from xxhash import xxh32_hexdigest
 
 from moodstream.errors import InstallError
-from moodstream.services.programs import cache_folder, find_program
+from moodstream.services.programs import cache_folder, find_program, installing
 
 POM = Path(__file__).with_name("pom.xml")
 _COPY = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
@@ -21,7 +20,7 @@ _COPY = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencie
 def kafka_jars(java: Path) -> Path:
     """The folder of the broker's jars."""
     jars = cache_folder() / f"kafka-{xxh32_hexdigest(POM.read_bytes())}"
-    with FileLock(jars.with_suffix(".lock")):
+    with installing(jars):
         if not jars.exists():
             maven = find_program("mvn")
             print(f"Fetching Apache Kafka with Maven into {jars}, once.", file=sys.stderr)

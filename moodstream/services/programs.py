@@ -6,12 +6,13 @@ import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import rattler
 from filelock import FileLock
-from rattler.exceptions import GatewayError, InstallerError, SolverError
 
 from moodstream.errors import InstallError
 
@@ -38,9 +39,18 @@ PACKAGES = {
 def cache_folder() -> Path:
     """Holds only what can be downloaded again, so every MOODSTREAM_HOME shares it."""
     default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "moodstream"
-    folder = Path(os.environ.get("MOODSTREAM_CACHE") or default).expanduser().resolve()
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
+    return Path(os.environ.get("MOODSTREAM_CACHE") or default).expanduser().resolve()
+
+
+@contextmanager
+def installing(folder: Path) -> Iterator[None]:
+    """Lets one process at a time at a folder of the cache."""
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):
+            yield
+    except OSError as error:
+        raise InstallError(f"cannot install into {folder} ({error}); MOODSTREAM_CACHE can name another place") from None
 
 
 def find_program(name: str) -> Path:
@@ -51,13 +61,13 @@ def find_program(name: str) -> Path:
     prefix = cache_folder() / package.spec.split()[0]
     # Conda writes the prefix into the programs, so a finished install cannot be renamed into place.
     finished = prefix / "installed"
-    with FileLock(prefix.with_suffix(".lock")):
+    with installing(prefix):
         if not finished.exists():
             print(f"Installing {name} from conda-forge into {prefix}, once.", file=sys.stderr)
             shutil.rmtree(prefix, ignore_errors=True)
             try:
                 asyncio.run(_install(package, prefix))
-            except (GatewayError, InstallerError, SolverError) as error:
+            except Exception as error:  # rattler's errors have no base of their own
                 cause = " ".join(str(error).split())
                 raise InstallError(
                     f"cannot install {name} from conda-forge ({cause}); "

@@ -58,6 +58,12 @@ def test_a_failed_fetch_of_kafka_gives_mavens_reason_and_is_not_cached(fake, tmp
     assert not list((tmp_path / "cache").glob("*/"))
 
 
+def test_a_cache_that_cannot_be_written_is_a_failed_install(fake, tmp_path):
+    (tmp_path / "cache").write_text("a file in the way")
+    with pytest.raises(InstallError, match="MOODSTREAM_CACHE"):
+        find_program("redis-server")
+
+
 def test_java_trusts_every_authority_of_a_pem_file(tmp_path):
     (tmp_path / "all.pem").write_bytes(b"".join(trustme.CA().cert_pem.bytes() for _ in range(3)))
     (tmp_path / "trust.jks").write_bytes(jars._trust_store(str(tmp_path / "all.pem")))
