@@ -42,7 +42,9 @@ def flags(run, options):
     else:
         words += ["--preset", "paper", "--general-text", options.data / "wikitext-2"]
         settings = {"piece": 256, "general_epochs": 2, "task_epochs": ceil(3 * options.effort), "epochs": 8}
-        settings["steps"] = ceil(10 * options.effort)
+        # In so few steps, the paper's loss on every window learns next to nothing.
+        settings |= {"loss": "highest", "steps": ceil(8 * options.effort), "batch": 64}
+        settings |= {"rate": 0.004, "encoder_rate": 0.002}
     if options.quick:
         settings |= {"general_epochs": 2, "general_steps": 5, "task_epochs": 1, "task_steps": 5}
         settings |= {"epochs": 2, "steps": 5, "gradual": "false"}

@@ -52,6 +52,14 @@ class AwdLstm(Encoder):
             x = torch.cat([ahead, behind.gather(1, mirror.expand_as(behind))], -1)
         return x
 
+    @torch.no_grad()
+    def for_serving(self) -> Encoder:
+        from model_store.encoders.lstm_serving import Aligned, Quantised
+
+        if self.words.weight.is_cuda:
+            return Aligned(self)
+        return Quantised(self) if torch.backends.cpu.get_cpu_capability().startswith("AVX") else self
+
     def _run(self, x: Tensor, columns: slice, weights: list[Tensor]) -> Tensor:
         incoming, recurrent, *biases = weights
         used = [incoming[:, columns].contiguous(), functional.dropout(recurrent, WEIGHT_DROP, self.training), *biases]

@@ -79,7 +79,7 @@ def run_stage(model: Dmem, stage: Stage, checkpoint: Checkpoint, seed: int, disp
                 rng = np.random.default_rng([seed, position.stage, step])
                 torch.manual_seed(rng.integers(2**63))
                 position.loss += _learn(model, stage, optimiser, scaler, rng) / stage.steps
-                position.step, position.scale = step + 1, scaler.get_scale()
+                position.step, position.scale = step + 1, scaler.get_scale() if scaler.is_enabled() else position.scale
                 advance(1)
             pace = (time.monotonic() - began) / (position.step - first)
             done = _end_epoch(model, stage, checkpoint)
