@@ -3,13 +3,14 @@
     rv        the revision, which changes with every write
     hd        the head: the format version of the whole hash, the detector's state and the newest moods
     er        the time of the last erasure
-    i0 … iv   hashes of the writings' ids, in 32 buckets
+    i0 … i_   hashes of the writings' ids, in 64 buckets
     s0 … sv   the series, in a ring of 32 chunks
     a0 … aj   the last 20 alerts, in a ring
 
 A writing reads and writes the head and one bucket, so it costs the same however long the history is.
 """
 
+import string
 import struct
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -28,13 +29,13 @@ T = TypeVar("T")
 
 FORMAT = 1
 REVISION, HEAD, ERASED = b"rv", b"hd", b"er"
-_DIGITS = b"0123456789abcdefghijklmnopqrstuv"
+_DIGITS = f"{string.digits}{string.ascii_letters}-_".encode()
 _BUCKETS, _CHUNKS, _ALERTS = (
-    [bytes((kind, digit)) for digit in _DIGITS[:count]] for kind, count in zip(b"isa", (32, 32, 20), strict=True)
+    [bytes((kind, digit)) for digit in _DIGITS[:count]] for kind, count in zip(b"isa", (64, 32, 20), strict=True)
 )
 _ID = struct.Struct("<8sI")  # An id's hash, and its writing's time in seconds.
-# A bucket gets 125 of the last 4,000 ids on average, and over 200 of them less than once in a billion.
-_BUCKET_BYTES = 200 * _ID.size
+# A bucket gets 62 of the last 4,000 ids on average, and over 116 of them less than once in a billion.
+_BUCKET_BYTES = 116 * _ID.size
 _CHUNK_WRITINGS = 32
 
 

@@ -31,19 +31,27 @@ end
 return rows
 """
 
-# ARGV: the new revision; each key's loaded revision; then for each key its expiry, whether to replace it, a count
-# and that many fields and values. A full Redis refuses only a script's first write, so a save is never cut in half.
+# ARGV: the new revision; a plan for each key, "EXPIRY REPLACES FIELDS LOADED-REVISION"; then all the fields' values.
+# An argument costs the client more than Lua spends on a plan. A full Redis refuses only a script's first write, so a
+# save is never cut in half.
 _SAVE = """
+local plans = {}
 for n, key in ipairs(KEYS) do
-    if (redis.call('HGET', key, 'rv') or '') ~= ARGV[n + 1] then return 0 end
+    plans[n] = {string.match(ARGV[n + 1], '^(%d+) (%d) (%S+) (.*)$')}
+    if (redis.call('HGET', key, 'rv') or '') ~= plans[n][4] then return 0 end
 end
-local at = #KEYS + 2
-for _, key in ipairs(KEYS) do
-    local expiry, last = ARGV[at], at + 2 + ARGV[at + 2]
-    if ARGV[at + 1] == '1' then redis.call('DEL', key) end
-    redis.call('HSET', key, 'rv', ARGV[1], unpack(ARGV, at + 3, last))
+local at = #KEYS + 1
+for n, key in ipairs(KEYS) do
+    local expiry, replaces, names = unpack(plans[n])
+    local fields = {'rv', ARGV[1]}
+    for name in string.gmatch(names, '..') do
+        at = at + 1
+        table.insert(fields, name)
+        table.insert(fields, ARGV[at])
+    end
+    if replaces == '1' then redis.call('DEL', key) end
+    redis.call('HSET', key, unpack(fields))
     if expiry ~= '0' then redis.call('PEXPIREAT', key, expiry) end
-    at = last + 1
 end
 return 1
 """
@@ -119,12 +127,12 @@ class Tables:
         revision = os.urandom(8)
         if not writes:
             return revision
-        arguments: list[Any] = [revision, *(write.revision or b"" for write in writes)]
-        for write in writes:
-            arguments += (write.expires_ms, int(write.replaces), 2 * len(write.fields))
-            for pair in write.fields.items():
-                arguments += pair
-        return revision if await self._save([write.key for write in writes], arguments) else None
+        plans = [
+            b"%d %d %b %b" % (write.expires_ms, write.replaces, b"".join(write.fields), write.revision or b"")
+            for write in writes
+        ]
+        values = [value for write in writes for value in write.fields.values()]
+        return revision if await self._save([write.key for write in writes], [revision, *plans, *values]) else None
 
     async def clear_outboxes(self, partitions: Iterable[int], revision: bytes) -> None:
         if keys := [self.partition_key(partition) for partition in partitions]:

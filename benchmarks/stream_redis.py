@@ -2,7 +2,7 @@
 
     python -m benchmarks.stream_redis DATA [--model NAME] [--scale 0.1]
 
-It runs the worker's own load, merge and save against a Redis of its own, on the texts of DATA/composed/test.zip.
+It runs the worker's own load, merge and save against Redis servers of its own, on the texts of DATA/composed/test.zip.
 A cost is the CPU time of this process and Redis together, without the encoder, in batches of different subjects.
 """
 
@@ -57,14 +57,11 @@ class Feeder:
         for start in range(0, len(people), step):
             await self.save(self.batch([person for person in people[start : start + step] for _ in range(writings)]))
 
-    async def cost(self, people, size, batches):
-        costs = []
-        for _ in range(batches):
-            batch = self.batch(self.chance.sample(people, size))
-            before = await self.cpu()
-            await self.save(batch)
-            costs.append((await self.cpu() - before) / size)
-        return f"{median(costs) * 1e6:.0f} µs"
+    async def cost(self, people, size):
+        batch = self.batch(self.chance.sample(people, size))
+        before = await self.cpu()
+        await self.save(batch)
+        return (await self.cpu() - before) / size
 
     async def cpu(self):
         used = await self.tables.redis.info("cpu")
@@ -76,22 +73,29 @@ class Feeder:
         return f"{sum(sizes) / len(sizes) / 1000:.1f} KB", f"largest {max(sizes) / 1000:.1f} KB"
 
 
-async def measure(url, detector, summaries, scale):
-    async with open_tables(url, "moodstream") as tables:
-        feeder, people = Feeder(tables, detector, summaries), range(1000)
+async def compare(cases, size):
+    """Taking turns, so that whatever else the machine does falls on all alike."""
+    rounds = [[await feeder.cost(people, size) for feeder, people in cases.values()] for _ in range(15)]
+    for name, costs in zip(cases, zip(*rounds, strict=True), strict=True):
+        report(name, f"{median(costs) * 1e6:.0f} µs")
+
+
+async def measure(urls, detector, summaries, scale):
+    async with open_tables(urls[0], "moodstream") as first, open_tables(urls[1], "moodstream") as second:
+        small, large = Feeder(first, detector, summaries), Feeder(second, detector, summaries)
+        few, many = range(1000), range(int(100_000 * scale))
+        await small.fill(few, 5)
+        await large.fill(many, 5)
+        await compare({f"A writing among {len(p):,} subjects": (f, p) for f, p in ((small, few), (large, many))}, 500)
+
         for _ in range(10):
-            await feeder.fill(people, 10)
-        report("A subject with 100 writings", *await feeder.memory(people))
+            await small.fill(hundred := range(1000, 1200), 10)
+        report("A subject with 100 writings", *await small.memory(hundred))
 
-        for population in (1000, int(100_000 * scale)):
-            await feeder.fill(range(10**6, 10**6 + population), 10)
-            cost = await feeder.cost(range(10**6, 10**6 + population), 500, 15)
-            report(f"A writing among {population:,} subjects", cost)
-
-        for history in (10, 10_000):
-            await feeder.fill(people := range(-history - 100, -history), history)
-            report(f"A writing after {history:,} others", await feeder.cost(people, 100, 15))
-        report("A subject with 10,000 writings", *await feeder.memory(people))
+        await small.fill(new := range(2000, 2100), 10)
+        await small.fill(old := range(3000, 3100), 10_000)
+        await compare({"A writing after 10 others": (small, new), "A writing after 10,000 others": (small, old)}, 100)
+        report("A subject with 10,000 writings", *await small.memory(old))
 
 
 def main():
@@ -100,10 +104,14 @@ def main():
     parser.add_argument("--model", help="By default the built-in one.")
     parser.add_argument("--scale", type=float, default=1)
     options = parser.parse_args()
-    with TemporaryDirectory() as scratch, RedisServer(Path(scratch, "redis")) as redis:
+    with (
+        TemporaryDirectory() as scratch,
+        RedisServer(Path(scratch, "1")) as one,
+        RedisServer(Path(scratch, "2")) as two,
+    ):
         detector = Detector(find_bundle(Path(scratch), options.model))
         texts = random.Random(0).sample(list(read_corpus(options.data / "composed" / "test.zip")), 2000)
-        asyncio.run(measure(redis.url, detector, detector.summarise(texts), options.scale))
+        asyncio.run(measure([one.url, two.url], detector, detector.summarise(texts), options.scale))
 
 
 if __name__ == "__main__":

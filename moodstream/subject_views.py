@@ -1,15 +1,14 @@
 """One subject for a reviewer: as terminal text, as JSON, or as a page that needs nothing but itself."""
 
 import json
-import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from jinja2 import Environment, StrictUndefined
 from msgspec import to_builtins
 
 from agents.history import Point
 from agents.subjects import Subject
+from moodstream import pages
 from moodstream.terminal import printable, sparkline
 from streams.records import Alert, Writing
 
@@ -50,12 +49,7 @@ def as_text(subject: Subject, words: Words) -> str:
 
 
 def write_page(file: Path, subject: Subject, words: Words) -> None:
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters["printable"] = printable
-    template = environment.from_string(Path(__file__).with_name("subject.html").read_text("utf-8"))
-    page = template.render(subject=subject, series=_by_condition(subject), words=words, gone=GONE)
-    with open(file, "w", encoding="utf-8", opener=lambda path, flags: os.open(path, flags, 0o600)) as opened:
-        opened.write(page)
+    pages.write_page(file, "subject.html", subject=subject, series=_by_condition(subject), words=words, gone=GONE)
 
 
 def _by_condition(subject: Subject) -> dict[str, list[Point]]:

@@ -153,7 +153,12 @@ class Rig(ExitStack):
 
     def finish(self, seconds=60):
         self._hurry.touch()
-        wait_for(lambda: self.status().lag == 0, "the lag to reach zero", seconds)
+
+        def finished():
+            assert any(process.running for process in self.launched), "no worker is left"
+            return self.status().lag == 0
+
+        wait_for(finished, "the lag to reach zero", seconds)
 
     def with_tables(self, work):
         async def connected():

@@ -42,11 +42,11 @@ def test_a_late_writing_and_those_after_a_far_future_one_are_admitted():
 
 
 def test_a_hash_and_what_a_writing_changes_of_it_stop_growing():
-    add(stored := {}, range(1, 10_001))
+    add(stored := {}, range(1, 12_001))
     size = sum(map(len, stored.values()))
-    add(stored, range(10_001, 20_001))
+    add(stored, range(12_001, 20_001))
     assert sum(map(len, stored.values())) < size + 500
-    assert sum(map(len, add(stored, [20_001]).values())) < 3000
+    assert sum(map(len, add(stored, [20_001]).values())) < 2000
     seen = [point.writings_seen for point in read_series(stored)]
     assert len(seen) >= 1024 and seen == list(range(20_002 - len(seen), 20_002))
 
