@@ -63,75 +63,90 @@ def _padded(weights: Sequence[Tensor], halves: int) -> list[Tensor]:
     return [_aligned(incoming.unflatten(1, (halves, -1)), 2).flatten(1), _aligned(recurrent, 1), *biases]
 
 
-class _Bytes:
-    """A linear layer in 8-bit integers. Each row of the input has a scale of its own, so no piece affects another."""
-
-    def __init__(self, weight: Tensor) -> None:
-        # With weights of 7 bits, the 16-bit sums of a processor without VNNI cannot overflow.
-        self.steps = weight.abs().amax(1).clamp(1e-12) / 64
-        self.packed = torch.ops.onednn.qlinear_prepack((weight / self.steps[:, None]).round().to(torch.int8), None)
-        self.zeros = torch.zeros(len(weight), dtype=torch.long)
-
-    def __call__(self, x: Tensor) -> Tensor:
-        scales = x.abs().amax(1, keepdim=True).clamp_(1e-12).div_(127)
-        rounded = (x / scales).add_(128.5).to(torch.uint8)
-        product: Tensor = torch.ops.onednn.qlinear_pointwise(
-            rounded, 1.0, 128, self.packed, self.steps, self.zeros, None, 1.0, 0, torch.float32, "none", [], ""
-        )
-        return product.mul_(scales)
-
-
 class Quantised(_Served):
-    """For an x86 processor with AVX2 or later."""
+    """For an x86 processor with AVX2 or later: products in 8-bit integers, and everything else in full precision."""
 
     cpu_batch = 16_384
 
     def __init__(self, trained: AwdLstm) -> None:
         super().__init__(trained)
-        self.directions = [
-            [(_Bytes(incoming) if depth else incoming, _Bytes(recurrent), a + b) for incoming, recurrent, a, b in layer]
-            for depth, layer in enumerate(trained.weights())
+        # A sigmoid is far quicker than a tanh, and tanh(x) = 2 sigmoid(2x) - 1.
+        doubled = [[[_double_third_gate(one) for one in weights] for weights in layer] for layer in trained.weights()]
+        self.first = [(incoming, a + b, _Product(recurrent)) for incoming, recurrent, a, b in doubled[0]]
+        self.later = [
+            [(_Product(incoming), a + b, _Product(recurrent)) for incoming, recurrent, a, b in layer]
+            for layer in doubled[1:]
         ]
 
     def states(self, ids: Tensor, places: PackedSequence, mask: Tensor) -> Tensor:
         sizes, forwards = places.batch_sizes.tolist(), torch.arange(len(ids))
         packed_at = torch.zeros(mask.shape, dtype=torch.long).put_(places.data, forwards)
-        backwards = packed_at.gather(1, mirrored(mask)).take(places.data)
+        orders = (forwards, packed_at.gather(1, mirrored(mask)).take(places.data))
+        # The first layer's input depends on the word alone, and a batch holds few distinct words.
         words, nth = ids.unique(return_inverse=True)
-        x = self.words(words)
-        for layer in self.directions:
-            halves = []
-            for (incoming, recurrent, bias), order in zip(layer, (forwards, backwards), strict=True):
-                if isinstance(incoming, Tensor):
-                    # The first layer's input depends on the word alone, and a batch holds few distinct words.
-                    table = functional.linear(x, incoming, bias)
-                    inputs = (table.index_select(0, rows) for rows in nth[order].split(sizes))
-                else:
-                    inputs = _projected(x, order, sizes, incoming, bias)
-                halves.append(_recur(inputs, recurrent).index_select(0, order))
-            x = torch.cat(halves, 1)
-        return x
+        x = torch.empty(len(ids), 2, self.first[0][2].inputs)
+        for (weight, bias, recurrent), order, out in zip(self.first, orders, x.unbind(1), strict=True):
+            table = functional.linear(self.words(words), weight, bias)
+            _recur((table.index_select(0, rows) for rows in nth[order].split(sizes)), recurrent, order, out)
+        for layer in self.later:
+            rounded, scales = map(torch.cat, zip(*map(_to_bytes, x.flatten(1).split(_ROWS)), strict=True))
+            x = x.resize_(len(ids), 2, layer[0][2].inputs)
+            for (incoming, bias, recurrent), order, out in zip(layer, orders, x.unbind(1), strict=True):
+                _recur(_projected(rounded[order], scales[order], sizes, incoming, bias), recurrent, order, out)
+        return x.flatten(1)
 
 
-def _projected(x: Tensor, order: Tensor, sizes: list[int], incoming: _Bytes, bias: Tensor) -> Iterator[Tensor]:
+def _double_third_gate(weight: Tensor) -> Tensor:
+    admit, keep, new, show = weight.chunk(4)
+    return torch.cat([admit, keep, 2 * new, show])
+
+
+def _to_bytes(x: Tensor) -> tuple[Tensor, Tensor]:
+    """Bytes centred on 128, and their scales. Each row has its own, so that no piece affects another."""
+    scales = x.abs().amax(1, keepdim=True).clamp_(1e-12).div_(127)
+    return (x / scales).add_(128.5).to(torch.uint8), scales
+
+
+class _Product:
+    """`x @ weight.T` for the bytes of `_to_bytes`, short of their scales."""
+
+    def __init__(self, weight: Tensor) -> None:
+        # With weights of 7 bits, the 16-bit sums of a processor without VNNI cannot overflow.
+        self.steps, self.inputs = weight.abs().amax(1).clamp(1e-12) / 64, weight.shape[1]
+        whole = (weight / self.steps[:, None]).round()
+        self.packed = torch.ops.onednn.qlinear_prepack(whole.to(torch.int8), None)
+        # oneDNN would work this out again on every call if it were told where the bytes are centred.
+        self.offset, self.zeros = -128 * whole.sum(1) * self.steps, torch.zeros(len(weight), dtype=torch.long)
+
+    def __call__(self, x: Tensor) -> Tensor:
+        product: Tensor = torch.ops.onednn.qlinear_pointwise(
+            x, 1.0, 0, self.packed, self.steps, self.zeros, self.offset, 1.0, 0, torch.float32, "none", [], ""
+        )
+        return product
+
+
+def _projected(x: Tensor, scales: Tensor, sizes: list[int], incoming: _Product, bias: Tensor) -> Iterator[Tensor]:
     """The input's part of the gates, step by step."""
     ahead, start = torch.empty(0), 0
     for size in sizes:
         if len(ahead) < size:
-            ahead = incoming(x.index_select(0, order[start : start + size * -(-_ROWS // size)])).add_(bias)
+            rows = slice(start, start + size * -(-_ROWS // size))
+            ahead = incoming(x[rows])
+            torch.addcmul(bias, ahead, scales[rows], out=ahead)
         yield ahead[:size]
         ahead, start = ahead[size:], start + size
 
 
-def _recur(inputs: Iterator[Tensor], recurrent: _Bytes) -> Tensor:
-    """Each step's [N, 4H] gates from the input -> [P, H]. The pieces that have ended are the last rows."""
-    states: list[Tensor] = []
+def _recur(inputs: Iterator[Tensor], recurrent: _Product, order: Tensor, out: Tensor) -> None:
+    """Takes each step's [N, 4H] gates from the input, and fills `out` [P, H]. Pieces that end are the last rows."""
+    start = 0
     for gates in inputs:
-        if states:
-            gates += recurrent(states[-1][: len(gates)])
-        else:
-            cell = gates.new_zeros(len(gates), gates.shape[1] // 4)
-        admit, keep, new, show = gates.chunk(4, 1)
-        cell = cell[: len(gates)].mul_(keep.sigmoid_()).addcmul_(admit.sigmoid_(), new.tanh_())
-        states.append(cell.tanh().mul_(show.sigmoid_()))
-    return torch.cat(states)
+        size = len(gates)
+        if not start:
+            state, twice_cell = gates.new_zeros(2, size, recurrent.inputs)
+        rounded, scales = _to_bytes(state[:size])
+        admit, keep, new, show = gates.addcmul_(recurrent(rounded), scales).sigmoid_().chunk(4, 1)
+        twice_cell = twice_cell[:size].mul_(keep).addcmul_(admit, new.sub_(0.5), value=4)
+        state = twice_cell.sigmoid().sub_(0.5).mul_(show).mul_(2)
+        out.index_copy_(0, order[start : start + size], state)
+        start += size
