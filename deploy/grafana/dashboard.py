@@ -179,7 +179,7 @@ def drifted():
             "Drift",
             "Total variation distance of recent moods from those on validation, after 200 writings.",
             {
-                "{{condition}}": "max by (condition) (moodstream_mood_drift)",
+                "{{condition}}": "avg by (condition) (moodstream_mood_drift)",
             },
         )
         .max(1)
