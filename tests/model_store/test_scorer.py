@@ -1,0 +1,58 @@
+import random
+
+import numpy as np
+import pytest
+import torch
+
+from model_store.bundle import BUILT_IN, open_bundle
+from model_store.errors import ModelError
+from model_store.scorer import Scorer, choose_device
+from model_store.text import normalise
+from tests.behaviour import CASES
+from tests.bundles import MARKERS, keyword_bundle
+
+TEXTS = [normalise("", text) for texts in CASES.values() for text in texts]
+TEXTS += [" ".join(TEXTS[start : start + 40]) for start in range(0, 120, 20)]
+random.Random(0).shuffle(TEXTS)
+
+
+def window_moods(scorer, summaries):
+    last = np.arange(len(summaries))
+    return np.hstack(scorer.moods(summaries, np.maximum(last - 4, 0), last))
+
+
+def test_a_mood_does_not_depend_on_the_other_writings_in_its_batch():
+    scorer = Scorer.load(open_bundle(BUILT_IN))
+    together = window_moods(scorer, scorer.summarise(TEXTS))
+    alone = window_moods(scorer, [scorer.summarise([text])[0] for text in TEXTS])
+    assert np.ptp(together) > 0.9
+    assert np.abs(together - alone).max() < 0.01
+
+
+def test_the_default_device_gives_the_moods_of_the_plain_model_on_the_cpu():
+    bundle = open_bundle(BUILT_IN)
+    scorer, plain = Scorer.load(bundle), Scorer.load(bundle, "cpu")
+    expected = plain.model.head(plain.model.summarise(plain.vocabulary.encode(TEXTS), 2048)).sigmoid().numpy()
+    assert scorer.model.device.type == ("cuda" if torch.cuda.is_available() else "cpu")
+    assert np.abs(window_moods(scorer, scorer.summarise(TEXTS))[:, 3:] - expected).max() < 0.01
+
+
+@pytest.mark.parametrize("window", ["pooled", "concat"])
+def test_a_series_skips_empty_writings_and_keeps_subjects_apart(tmp_path, window):
+    scorer = Scorer.load(keyword_bundle(tmp_path / "bundle", ["self-harm"], window=window))
+    ((marked, silent, calm),) = scorer.series([["tea", "", MARKERS["self-harm"], *["tea"] * 5], [""], ["tea"]])
+    assert marked.seen.tolist() == [1, 3, 4, 5, 6, 7, 8]
+    assert (marked.moods > 0.9).tolist() == [False, True, True, True, True, True, False]
+    assert len(silent.moods) == 0
+    assert calm.moods[0] < 0.01
+
+
+def test_the_end_of_a_very_long_writing_is_read(tmp_path):
+    scorer = Scorer.load(keyword_bundle(tmp_path / "bundle", ["self-harm"]))
+    assert scorer.series([["tea " * 10_000 + MARKERS["self-harm"]]])[0][0].moods[0] > 0.9
+
+
+@pytest.mark.parametrize("name", ["gpu", "cuda:99"])
+def test_a_device_that_is_not_there_is_named(name):
+    with pytest.raises(ModelError, match=name):
+        choose_device(name)
