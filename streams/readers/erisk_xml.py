@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import partial
 from itertools import chain
 
 from lxml import etree
@@ -42,17 +42,14 @@ def read_xml(file: File, reading: Reading) -> Iterator[Writing]:
             return iter(())
         raise StreamError(f"{file.shown} is empty")
 
-    @cache
-    def individuals() -> list[tuple[str, list[etree._Element]]]:
-        found = _named(_parse(data, file, encoding), "INDIVIDUAL")
-        return [(_id(individual), list(_named(individual, "WRITING"))) for individual in found]
-
     if encoding is None and (plain := read_plain(data)):
-        return iter(_history(file, reading, *plain, lambda: individuals()[0][1]))
-    if not individuals():
+        return iter(_history(file, reading, *plain, lambda: _named(_parse(data, file, None), "WRITING")))
+    individuals = list(_named(_parse(data, file, encoding), "INDIVIDUAL"))
+    if not individuals:
         raise NotACorpus(f"{file.shown} holds no writings: it has no INDIVIDUAL element")
     return chain.from_iterable(
-        _history(file, reading, id, list(map(_fields, elements)), elements.copy) for id, elements in individuals()
+        _history(file, reading, _id(one), list(map(_fields, _named(one, "WRITING"))), partial(_named, one, "WRITING"))
+        for one in individuals
     )
 
 
@@ -61,13 +58,13 @@ def _history(
     reading: Reading,
     id: str,
     rows: Sequence[_Row | Malformed],
-    elements: Callable[[], list[etree._Element]],
+    elements: Callable[[], Iterator[etree._Element]],
 ) -> list[Writing]:
     """`elements` is called only to find the line of a broken writing."""
-    subject, name, elements = subject_name(_subject(id.strip(), file)), str(file.name), cache(elements)
+    subject, name = subject_name(_subject(id.strip(), file)), str(file.name)
     _claim(subject, file, reading)
     times = Times(reading.options.dates, lambda: (row[1] for row in rows if isinstance(row, tuple)))
-    writings = []
+    writings, lines = [], list[int | None]()
     for number, row in enumerate(rows, 1):
         try:
             if isinstance(row, Malformed):
@@ -78,7 +75,8 @@ def _history(
             ):
                 writings.append(writing)
         except Malformed as error:
-            reading.broken(f"{file.shown}, line {elements()[number - 1].sourceline}", error)
+            lines = lines or [element.sourceline for element in elements()]
+            reading.broken(f"{file.shown}, line {lines[number - 1]}", error)
     return undo_newest_first(writings)
 
 

@@ -33,7 +33,8 @@ def read_plain(data: bytes) -> tuple[str, list[tuple[str, str, str]]] | None:
     # With every tag accounted for, nothing can have been passed over.
     if data.count(b"<") != 10 * len(fields) + 4 + bool(head[1]) or _OTHER_ENTITY.search(document):
         return None
-    for at, (title, date, text) in enumerate(fields):
-        if "&" in text or "&" in title:
-            fields[at] = unescape(title, _QUOTES), date, unescape(text, _QUOTES)
-    return head[2], fields
+    return head[2], [_unescaped(*row) if "&" in row[2] or "&" in row[0] else row for row in fields]
+
+
+def _unescaped(title: str, date: str, text: str) -> tuple[str, str, str]:
+    return unescape(title, _QUOTES), date, unescape(text, _QUOTES)

@@ -43,12 +43,14 @@ class Reading:
         self.options, self.tally, self._warn = options, tally, warn
         self.homes: dict[str, File] = {}
         self._latest = datetime.now(UTC) + CLOCK_SLACK
+        self._subject = ""
 
     def writing(
         self, subject: str, text: str, id: str, title: str, time: datetime | None, place: str
     ) -> Writing | None:
         """Raises `Malformed` for what a worker would reject. With neither id nor time, its id is left to the corpus."""
-        subject = subject_name(subject)
+        if subject != self._subject:
+            self._subject = subject = subject_name(subject)
         if subject == NOBODY:
             self.tally.skipped["by deleted authors"] += 1
             return None

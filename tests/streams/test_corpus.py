@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 import tracemalloc
+from threading import Thread
 
 import pytest
 
@@ -113,3 +114,16 @@ def test_a_live_source_yields_each_writing_without_waiting_and_outlives_a_broken
     assert corpus.live
     assert list(batches) == []
     assert (corpus.tally.writings, corpus.tally.skipped.total(), len(warnings)) == (3, 2, 2)
+
+
+def test_the_same_live_stream_repeats_its_untimed_ids_and_another_does_not(tmp_path):
+    os.mkfifo(path := tmp_path / "pipe")
+
+    def streamed(rows):
+        Thread(target=path.write_text, args=[as_lines(as_records(rows))]).start()
+        return ids_of(path)
+
+    first = streamed(UNTIMED)
+    assert len(set(first)) == 3
+    assert streamed(UNTIMED) == first
+    assert not set(streamed([("cy", None, "", "Hi"), *UNTIMED[1:]])) & set(first)
