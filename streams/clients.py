@@ -65,6 +65,8 @@ def _connect(kind: Any, kafka: Kafka, **config: Any) -> Any:
     # A failed bootstrap raises a bare timeout. Only the log says why.
     heard, log = BufferingHandler(10_000), logging.getLogger("kafka.net")
     log.addHandler(heard)
+    # kafka-python would wait up to 30 s before it tried a returned broker again.
+    config.setdefault("reconnect_backoff_max_ms", 1000)
     try:
         return kind(**kafka.client_config(), bootstrap_timeout_ms=CONNECT_SECONDS * 1000, **config)
     except KafkaError as error:
