@@ -4,6 +4,8 @@ import asyncio
 import logging
 import random
 import time
+from collections.abc import Callable
+from typing import TypeVar
 
 from agents import batch as batches
 from agents import metrics
@@ -11,13 +13,14 @@ from agents.batch import Batch
 from agents.cluster import replaced
 from agents.health import Health
 from agents.merge import Change, Rules, has_hole, merge
-from agents.positions import Position
-from agents.reader import Fetch, Reader
+from agents.positions import Position, are_foreign
+from agents.reader import Reader
 from agents.settings import Settings
 from agents.tables import Fields, Tables
 from agents.transport import REQUEST_SECONDS, App, Consumer
 from agents.watch import Watch
 
+T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 Loaded = tuple[dict[int, Position], dict[str, Fields]]
@@ -34,7 +37,7 @@ class Agent:
     def __init__(self, app: App, settings: Settings, tables: Tables, watch: Watch, health: Health) -> None:
         assert isinstance(app.consumer, Consumer)
         self.app, self.settings, self.tables, self.watch, self.health = app, settings, tables, watch, health
-        self.reader = Reader(app.consumer, settings.kafka, tables)
+        self.reader = Reader(app.consumer, settings.kafka, tables, watch)
         self._stopping = False
         self._encoding, self._saving = asyncio.Lock(), asyncio.Lock()
         self._limit = min(64, settings.largest_batch)
@@ -56,7 +59,7 @@ class Agent:
                     revision = await self.save(change)  # 5. States, outboxes and positions: all or nothing.
                 else:
                     await self.publish(change, revision)  # 6. Send the outboxes; clear them once confirmed.
-                    self.ack(batch.fetch, change)  # 7. Let the group's offsets follow.
+                    self.ack(batch, change)  # 7. Let the group's offsets follow.
 
     async def finish(self) -> None:
         """Take nothing more, and wait for the batches in hand."""
@@ -76,30 +79,22 @@ class Agent:
             return batches.decode(fetch, detector)
 
     async def encode(self, batch: Batch) -> None:
-        if not (size := len(batch.arrivals)):
-            return
-        started = time.monotonic()
-        with metrics.stage("encode"):
-            await asyncio.to_thread(batch.summarise)
-        self._resize(size, time.monotonic() - started)
+        if batch.arrivals:
+            with metrics.stage("encode"):
+                await _work_on(batch, batch.summarise)
 
     async def load(self, batch: Batch) -> Loaded:
         with metrics.stage("load", batch.fetch.records):
             fields = batch.fields()
             loaded = await self.health.persist(lambda: self.tables.load(batch.fetch.spans, fields))
-        if any(position.topic not in (None, self.watch.topic.identity) for position in loaded[0].values()):
+        if are_foreign(loaded[0], self.watch.topic.identity):
             raise replaced(self.settings.kafka)
         return loaded
 
     async def decide(self, batch: Batch, loaded: Loaded) -> Change:
         rules = Rules(self.settings, self.watch.topic.identity, self.watch.control.erasures)
-        started = time.monotonic()
         with metrics.stage("decide", batch.fetch.records):
-            # Off the loop, since a `concat` model does its encoding here.
-            change = await asyncio.to_thread(merge, batch, *loaded, rules, self.tables)
-        if (seconds := time.monotonic() - started) > _BATCH_SECONDS:
-            self._resize(len(batch.arrivals), seconds)
-        return change
+            return await _work_on(batch, lambda: merge(batch, *loaded, rules, self.tables))
 
     async def save(self, change: Change) -> bytes | None:
         with metrics.stage("save", change.writes):
@@ -125,18 +120,29 @@ class Agent:
         ]
         await asyncio.gather(*confirmations)
 
-    def ack(self, fetch: Fetch, change: Change) -> None:
+    def ack(self, batch: Batch, change: Change) -> None:
         self.reader.ack(change.offsets)
+        self._limit = next_limit(self._limit, len(batch.fetch.records), batch.seconds, self.settings.largest_batch)
         metrics.count(change)
         if change.skipped["expired"]:
             log.warning("Skipping writings that reached Kafka longer ago than the expiry", extra={"event": "expired"})
         for reason in {reject.reason for reject in change.rejects}:
             log.warning("Rejecting records (%s); see the rejects topic", reason, extra={"event": "rejects"})
         # An empty fetch is progress only where the broker has nothing more to give.
-        if any(fetch.spans.values()) or self.watch.has_nothing_after(change.offsets):
+        if any(batch.fetch.spans.values()) or self.watch.has_nothing_after(change.offsets):
             self.health.progressed()
 
-    def _resize(self, size: int, seconds: float) -> None:
-        if size == self._limit or seconds > _BATCH_SECONDS:
-            fitting = min(int(size * _BATCH_SECONDS / max(seconds, 1e-6)), 4 * size)
-            self._limit = max(1, min(fitting, self.settings.largest_batch))
+
+def next_limit(limit: int, size: int, seconds: float, largest: int) -> int:
+    """Batches grow while they are full and quick, and shrink when one is slow."""
+    if size < limit and seconds <= _BATCH_SECONDS:
+        return limit
+    return max(1, min(int(size * _BATCH_SECONDS / max(seconds, 1e-6)), 4 * size, largest))
+
+
+async def _work_on(batch: Batch, work: Callable[[], T]) -> T:
+    """Off the loop, which carries the commits, the rebalances and the other batch."""
+    started = time.monotonic()
+    result = await asyncio.to_thread(work)
+    batch.seconds = max(batch.seconds, time.monotonic() - started)
+    return result

@@ -38,6 +38,7 @@ class Batch:
     detector: Detector
     arrivals: list[Arrival] = field(default_factory=list)
     refusals: list[Refusal] = field(default_factory=list)
+    seconds: float = 0  # of its slowest step
 
     def fields(self) -> dict[str, list[bytes]]:
         """By digest, the buckets of ids that these writings fall in."""

@@ -22,6 +22,8 @@ from streams.connection import Kafka
 
 @dataclass(frozen=True)
 class Offsets:
+    """`committed` is the group's, and -1 until it has one."""
+
     first: int
     end: int
     committed: int

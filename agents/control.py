@@ -15,7 +15,7 @@ from streams.connection import Kafka
 from streams.topics import ensure_topics
 
 CONTROL_SCHEMA = 1
-_PATIENCE_SECONDS = 10
+_PATIENCE_SECONDS = 5
 
 
 class Promotion(Struct, frozen=True, tag="promotion"):
@@ -58,7 +58,7 @@ def announce(kafka: Kafka, record: Promotion | Erasure) -> None:
     key = "model" if isinstance(record, Promotion) else f"erasure:{record.digest}"
     with clients.producer(kafka) as producer:
         sent = producer.send(kafka.topic("control"), json.encode(record), key.encode(), partition=0)
-        sent.get(timeout=_PATIENCE_SECONDS)
+        sent.get(timeout=30)
 
 
 class ControlReader:

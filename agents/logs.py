@@ -51,17 +51,20 @@ class _Once(logging.Filter):
         return new
 
 
+def _matters(record: logging.LogRecord) -> bool:
+    """Not an ordinary rebalance, nor the many echoes of an outage that the `retry` event reports."""
+    return not record.name.startswith(("kafka.", "mode.timers")) and "because it is rebalancing" not in str(record.msg)
+
+
 def start(level: str) -> None:
     """Libraries never log below warnings, where they would print records and credentials."""
     handler = logging.StreamHandler()
     handler.setFormatter(JsonLines())
+    handler.addFilter(_matters)
     handler.addFilter(_Once())
     ours = logging.getLevelNamesMapping()[level.upper()]
     logging.basicConfig(level=max(ours, logging.WARNING), handlers=[handler], force=True)
     logging.getLogger("agents").setLevel(ours)
     # Faust logs under the name of the module that subclasses it.
     logging.getLogger("agents.transport").setLevel(max(ours, logging.WARNING))
-    # aiokafka warns of every ordinary rebalance.
-    coordinator = logging.getLogger("aiokafka.consumer.group_coordinator")
-    coordinator.addFilter(lambda record: "because it is rebalancing" not in record.getMessage())
     logging.captureWarnings(True)

@@ -3,7 +3,7 @@
 import logging
 
 from agents.cluster import Topic, replaced
-from agents.positions import Position, position_fields
+from agents.positions import Position, are_foreign, position_fields
 from agents.settings import Settings
 from agents.tables import Tables, Write
 
@@ -13,8 +13,7 @@ log = logging.getLogger(__name__)
 async def check_positions(tables: Tables, topic: Topic, settings: Settings) -> None:
     """Refuse positions in another topic; or, with `new_topic`, move them to its start. Subjects stay as they are."""
     if not settings.new_topic:
-        positions = await tables.positions(topic.partitions)
-        if any(position.topic not in (None, topic.identity) for position in positions.values()):
+        if are_foreign(await tables.positions(topic.partitions), topic.identity):
             raise replaced(settings.kafka)
         return
     while not await tables.save(writes := await _restarts(tables, topic)):

@@ -40,3 +40,7 @@ def read_position(fields: Mapping[bytes, bytes | None]) -> Position:
 
 def position_fields(topic: str, offset: int, outbox: Iterable[Letter]) -> dict[bytes, bytes]:
     return {HEAD: encode((FORMAT, topic, offset)), OUTBOX: encode(tuple(outbox))}
+
+
+def are_foreign(positions: Mapping[int, Position], topic: str) -> bool:
+    return any(position.topic not in (None, topic) for position in positions.values())

@@ -10,6 +10,7 @@ from agents import metrics
 from agents.cluster import Offsets, replaced
 from agents.tables import Tables
 from agents.transport import Consumer
+from agents.watch import Watch
 from streams.connection import Kafka
 
 log = logging.getLogger(__name__)
@@ -28,10 +29,11 @@ class Fetch:
 
 
 class Reader:
-    def __init__(self, consumer: Consumer, kafka: Kafka, tables: Tables) -> None:
+    def __init__(self, consumer: Consumer, kafka: Kafka, tables: Tables, watch: Watch) -> None:
         self._consumer = consumer
         self._kafka = kafka
         self._tables = tables
+        self._watch = watch
         self._assignment: Assignment | None = None
         self._seeks = 0
         self._cursors: dict[int, int] = {}
@@ -77,9 +79,11 @@ class Reader:
         self._seeks += 1
         assignment: Assignment = self._consumer.client.assignment()
         positions = await self._tables.positions(at.partition for at in assignment)
-        offsets = await self._consumer.in_thread(self._offsets(assignment)) if assignment else {}
+        offsets = (await self._watch.look_afresh(positions)).partitions
         cursors = {partition: position.offset for partition, position in positions.items()}
-        starts = {at: self._start(at.partition, cursors[at.partition], offsets[at]) for at in sorted(assignment)}
+        starts = {
+            at: self._start(at.partition, cursors[at.partition], offsets[at.partition]) for at in sorted(assignment)
+        }
         await self._consumer.in_thread(self._move(assignment, starts))
         self._consumer.forget_acks()
         self._assignment, self._cursors = assignment, cursors
@@ -87,11 +91,6 @@ class Reader:
         if assignment:
             log.info("Reading partitions %s", self.partitions, extra={"event": "assigned"})
         return assignment
-
-    async def _offsets(self, assignment: Assignment) -> dict[TopicPartition, Offsets]:
-        client = self._consumer.client
-        first, end = await client.beginning_offsets(list(assignment)), await client.end_offsets(list(assignment))
-        return {at: Offsets(first[at], end[at], await client.committed(at) or 0) for at in assignment}
 
     async def _move(self, assignment: Assignment, starts: dict[TopicPartition, int]) -> None:
         if self._consumer.client.assignment() is assignment:
@@ -105,7 +104,7 @@ class Reader:
             metrics.REBUILDS.inc()
             message = "Redis has lost partition %d from offset %d to %d; rebuilding from the topic"
             log.warning(message, partition, position, offsets.committed, extra={"event": "rebuild"})
-        if position < offsets.first and (position or offsets.committed):
+        if position < offsets.first and (position or offsets.committed > 0):
             metrics.UNREAD.inc(offsets.first - position)
             message = (
                 "DATA LOST: Kafka has deleted offsets %d to %d of partition %d, and Redis has not counted them. "

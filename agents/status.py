@@ -7,6 +7,7 @@ from typing import Self
 from msgspec import Struct, json
 
 from agents.cluster import Offsets, look, replaced
+from agents.positions import are_foreign
 from agents.tables import Tables, open_tables
 from streams import clients
 from streams.connection import Kafka
@@ -43,12 +44,14 @@ class Status(Struct, frozen=True):
 
 async def announce(tables: Tables, presence: Presence) -> None:
     key = _key(tables, presence.name)
-    pipeline = tables.redis.pipeline().set(key, json.encode(presence), ex=_SILENT_SECONDS).sadd(_key(tables), key)
-    await pipeline.expire(_key(tables), _SILENT_SECONDS).execute()
+    await tables.redis.set(key, json.encode(presence), ex=_SILENT_SECONDS)
+    # The set is only an index, which spares `status` a scan of every subject.
+    await tables.redis.sadd(_key(tables), key)
+    await tables.redis.expire(_key(tables), _SILENT_SECONDS)
 
 
 async def withdraw(tables: Tables, name: str) -> None:
-    await tables.redis.pipeline().delete(_key(tables, name)).srem(_key(tables), _key(tables, name)).execute()
+    await tables.redis.delete(_key(tables, name))
 
 
 class StatusReader:
@@ -71,7 +74,7 @@ class StatusReader:
     def read(self) -> Status:
         topic = look(self._admin, self._kafka)
         positions = self._runner.run(self._tables.positions(topic.partitions))
-        if any(position.topic not in (None, topic.identity) for position in positions.values()):
+        if are_foreign(positions, topic.identity):
             raise replaced(self._kafka)
         partitions = [
             # Redis is behind the group only when it has lost data, and the workers may not have noticed yet.

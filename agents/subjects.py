@@ -31,7 +31,10 @@ class Subject(Struct, frozen=True):
 
 async def read(tables: Tables, subject: str) -> Subject:
     key = tables.subject_key(digest(subject))
-    fields, life_ms = await tables.redis.pipeline().hgetall(key).pttl(key).execute()
+    together = tables.redis.pipeline()
+    together.hgetall(key)
+    together.pttl(key)
+    fields, life_ms = await together.execute()
     state, series = _state(tables, subject, read_head(fields.get(HEAD)).state), read_series(fields)
     ends = {name: datetime.fromtimestamp(quiet.since + COOL_DOWN, UTC) for name, quiet in state.quiet.items()}
     quiet_until = {condition: end for condition, end in ends.items() if end > series[-1].time}

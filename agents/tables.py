@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 from redis.asyncio import Redis
-from redis.exceptions import AuthenticationError, RedisError
+from redis.exceptions import AuthenticationError, ReadOnlyError, RedisError
 
 from agents.control import Erasure
 from agents.errors import WorkerError
@@ -171,16 +171,19 @@ async def open_tables(url: str, prefix: str) -> AsyncIterator[Tables]:
         parts = urlsplit(url)
         if "@" in parts.path + parts.fragment + parts.query.partition("=")[0]:
             raise ValueError
-        tables = Tables(Redis.from_url(url, socket_connect_timeout=5, socket_timeout=10), prefix)
-        tables.redis.connection_pool.make_connection()  # Only this finds a misspelt option.
+        # After a failover the old primary refuses writes, and only a new connection finds the new one.
+        redis = Redis.from_url(url, socket_connect_timeout=5, socket_timeout=10, retry_on_error=[ReadOnlyError])
+        # Only this finds a misspelt option.
+        redis.connection_pool.make_connection()  # type: ignore[no-untyped-call]
     except (TypeError, ValueError, RedisError):
         raise WorkerError("--redis (MOODSTREAM_REDIS) is not a valid URL; percent-encode its password") from None
+    tables = Tables(redis, prefix)
     try:
-        await tables.redis.ping()
+        await redis.ping()
         yield tables
     except AuthenticationError:
         raise WorkerError(f"Redis at {tables.address} wants another user or password in MOODSTREAM_REDIS") from None
     except RedisError as error:
         raise WorkerError(f"cannot use Redis at {tables.address}: {error}") from None
     finally:
-        await tables.redis.aclose()
+        await redis.aclose()

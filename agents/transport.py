@@ -146,7 +146,7 @@ class App(faust.App):
             producer_request_timeout=REQUEST_SECONDS,
         )
 
-    async def crashed(self) -> BaseException:
+    async def wait_for_crash(self) -> BaseException:
         await self._crashed.wait()
         return self.crash_reason or RuntimeError()
 

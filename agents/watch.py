@@ -1,8 +1,10 @@
 """A thread that looks at the broker every second: the topic's identity and lag, erasures, and the promoted bundle."""
 
+import asyncio
 import logging
 import threading
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Callable, Collection, Mapping
 from contextlib import ExitStack
 
 from kafka.errors import KafkaError
@@ -30,12 +32,13 @@ class Watch:
         self._settings, self._health = settings, health
         self._admin = resources.enter_context(clients.admin(settings.kafka))
         self._controls = resources.enter_context(control_reader(settings.kafka))
-        self._stopped = threading.Event()
+        self._stopped, self._wanted = threading.Event(), threading.Event()
         resources.callback(self._stopped.set)
         self.topic: Topic = look(self._admin, settings.kafka)
         self.control: Control = self._controls.read()
         self.detector: Detector | None = None
         self._in_touch = True
+        self._looked = 0.0
         self._chosen: Bundle | None = None
 
     def start(self, fail: Callable[[Exception], object]) -> None:
@@ -51,22 +54,31 @@ class Watch:
             self._follow_promotion()
         threading.Thread(target=self._run, args=(fail,), name="watch", daemon=True).start()
 
+    async def look_afresh(self, partitions: Collection[int]) -> Topic:
+        """The topic as it is after this call. If it has been replaced, the worker ends and this never returns."""
+        asked = time.monotonic()
+        self._wanted.set()
+        while self._looked < asked or any(partition not in self.topic.partitions for partition in partitions):
+            await asyncio.sleep(0.01)
+        return self.topic
+
     def has_nothing_after(self, offsets: Mapping[int, int]) -> bool:
         partitions = self.topic.partitions
         return self._in_touch and all(partitions[p].end <= offset for p, offset in offsets.items() if p in partitions)
 
     def _run(self, fail: Callable[[Exception], object]) -> None:
         try:
-            while True:
+            while not self._stopped.is_set():
+                self._wanted.clear()
                 self._look()
                 self._follow_promotion()
-                if self._stopped.wait(1):
-                    return
+                self._wanted.wait(1)
         except Exception as error:
             if not self._stopped.is_set():
                 fail(error)
 
     def _look(self) -> None:
+        started = time.monotonic()
         try:
             self.control = self._controls.read()
             topic = look(self._admin, self._settings.kafka)
@@ -77,7 +89,7 @@ class Watch:
             return
         if topic.identity != self.topic.identity:
             raise replaced(self._settings.kafka)
-        self.topic, self._in_touch = topic, True
+        self.topic, self._in_touch, self._looked = topic, True, started
         self._health.resolve("watch")
         for partition, offsets in topic.partitions.items():
             metrics.LAG.labels(partition).set(offsets.lag)

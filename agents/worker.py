@@ -102,7 +102,7 @@ class Worker:
             await self.guarded(agent.run())
 
         async def crash() -> None:
-            self.end(await app.crashed())
+            self.end(await app.wait_for_crash())
 
         # With PyTorch loaded, a full collection would otherwise pause the stream for a tenth of a second.
         gc.freeze()

@@ -3,14 +3,14 @@
 import inspect
 import os
 import time
-from functools import wraps
+from functools import cache, wraps
 
 import torch
 
 from agents import transport
 from agents.agent import Agent
+from agents.control import ControlReader
 from agents.detector import Detector
-from agents.watch import Watch
 
 POISON = "hemlock"
 
@@ -127,7 +127,7 @@ def sends_fail(file):
 
 def blind_to_control():
     """A worker that has yet to read what was added to the control topic since it started."""
-    Watch._look = lambda self: None
+    ControlReader.read = cache(ControlReader.read)
 
 
 def _writings(method, arguments):

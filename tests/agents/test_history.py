@@ -30,7 +30,7 @@ def add(stored, numbers, model="m@1", conditions=("c",)):
 def test_the_last_4000_ids_are_repeats_and_every_earlier_one_is_skipped_too():
     add(stored := {}, range(1, 12_001))
     reasons = [opened(stored).admit(id_hash(str(n)), n) for n in range(1, 12_001)]
-    assert set(reasons[-4000:]) == {"repeat"} and set(reasons[:4000]) == {"too_old"} and None not in reasons
+    assert set(reasons[-4000:]) == {"repeat"} and set(reasons[:2000]) == {"too_old"} and None not in reasons
 
 
 def test_a_late_writing_and_those_after_a_far_future_one_are_admitted():

@@ -7,6 +7,7 @@ from functools import partial
 import pytest
 from kafka import TopicPartition
 
+from moodstream.services.server import free_ports
 from streams import clients
 from streams.topics import ensure_topics
 from tests.agents import faults
@@ -99,6 +100,19 @@ def test_a_full_redis_pauses_the_worker_until_there_is_room(rig_on, own_redis):
     time.sleep(0.5)
     assert rig.unfinished() == waiting > 0
     rig.redis.config_set("maxmemory", 0)
+    rig.check(writings)
+
+
+def test_a_redis_demoted_by_a_failover_is_dialled_again_until_it_takes_writes(rig_on, own_redis):
+    rig = rig_on(redis_url=own_redis.url)
+    rig.send(writings := corpus())
+    worker = rig.slow_worker()
+    rig.advance()
+    rig.redis.replicaof("127.0.0.1", free_ports(1)[0])
+    unready(worker, "read only")
+    connections = rig.redis.info()["total_connections_received"]
+    wait_for(lambda: rig.redis.info()["total_connections_received"] > connections + 2, "new connections")
+    rig.redis.replicaof("no", "one")
     rig.check(writings)
 
 
