@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Generator, Iterator
 from contextlib import suppress
 from typing import Any
 
-from kafka import KafkaConsumer, TopicPartition
+from kafka import ConsumerRebalanceListener, KafkaConsumer, TopicPartition
 from kafka.errors import KafkaError, KafkaTimeoutError
 from kafka.structs import OffsetAndMetadata
 
@@ -24,6 +24,19 @@ _CHECK_SECONDS = 10
 _POLL_MS = 200
 
 _log = logging.getLogger(__name__)
+
+
+class _Membership(ConsumerRebalanceListener):  # type: ignore[misc]
+    """A consumer has its generation before it has its partitions, so only this tells that joining is over."""
+
+    def __init__(self) -> None:
+        self.settled = False
+
+    def on_partitions_revoked(self, revoked: object) -> None:
+        self.settled = False
+
+    def on_partitions_assigned(self, assigned: object) -> None:
+        self.settled = True
 
 
 def read_alerts(kafka: Kafka) -> list[Alert]:
@@ -51,10 +64,11 @@ def follow_alerts(
     seen: OrderedDict[str, None] = OrderedDict()
     recalled = set()
     with clients.consumer(kafka, **_config(kafka, group)) as consumer:
-        _start(consumer, kafka.topic("alerts"), group, from_beginning)
+        membership = _Membership()
+        _start(consumer, kafka.topic("alerts"), membership if group else None, from_beginning)
         handled: dict[TopicPartition, OffsetAndMetadata] = {}
         try:
-            for partition, records in _polled(consumer, kafka, until_idle, warn):
+            for partition, records in _polled(consumer, kafka, membership, until_idle, warn):
                 if group and partition not in recalled:
                     # A worker may resend an alert after the group has stopped, so it looks back as it resumes.
                     seen |= dict.fromkeys(_ids_before(kafka, partition, records[0].offset))
@@ -87,9 +101,9 @@ def _config(kafka: Kafka, group: str | None) -> dict[str, Any]:
     }
 
 
-def _start(consumer: KafkaConsumer, topic: str, group: str | None, from_beginning: bool) -> None:
-    if group:
-        consumer.subscribe([topic])
+def _start(consumer: KafkaConsumer, topic: str, membership: _Membership | None, from_beginning: bool) -> None:
+    if membership:
+        consumer.subscribe([topic], listener=membership)
         return
     partitions = [TopicPartition(topic, number) for number in consumer.partitions_for_topic(topic)]
     consumer.assign(partitions)
@@ -99,7 +113,11 @@ def _start(consumer: KafkaConsumer, topic: str, group: str | None, from_beginnin
 
 
 def _polled(
-    consumer: KafkaConsumer, kafka: Kafka, until_idle: float | None, warn: Callable[[str], None]
+    consumer: KafkaConsumer,
+    kafka: Kafka,
+    membership: _Membership,
+    until_idle: float | None,
+    warn: Callable[[str], None],
 ) -> Iterator[tuple[TopicPartition, list[Any]]]:
     """Silence may mean a lost broker, so the broker is asked before silence is taken for idleness."""
     quiet_since, answering = time.monotonic(), True
@@ -109,7 +127,7 @@ def _polled(
             quiet_since = time.monotonic()
         elif time.monotonic() - quiet_since >= (_CHECK_SECONDS if until_idle is None else until_idle):
             try:
-                if _caught_up(consumer, kafka.topic("alerts")) and until_idle is not None:
+                if _caught_up(consumer, kafka.topic("alerts"), membership.settled) and until_idle is not None:
                     return
                 answering = True
             except KafkaTimeoutError:
@@ -122,12 +140,12 @@ def _polled(
                 quiet_since = time.monotonic()
 
 
-def _caught_up(consumer: KafkaConsumer, topic: str) -> bool:
+def _caught_up(consumer: KafkaConsumer, topic: str, joined: bool) -> bool:
     partitions, timeout_ms = consumer.assignment(), _CHECK_SECONDS * 1000
     ends = consumer.end_offsets(list(partitions or [TopicPartition(topic, 0)]), timeout_ms)
     if not partitions:
         # Either it is still joining its group, or other members have all the partitions.
-        return bool(consumer.group_metadata().generation_id > 0)
+        return joined
     return all((consumer.position(partition, timeout_ms) or 0) >= end for partition, end in ends.items())
 
 
