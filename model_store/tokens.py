@@ -1,5 +1,6 @@
 """Text to tokens, and tokens to padded batches of pieces."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -12,11 +13,12 @@ Ints = NDArray[np.int64]
 TOKEN = np.dtype("<i4")
 
 _WORD_BY_WORD = (pre_tokenizers.BertPreTokenizer, pre_tokenizers.Whitespace, pre_tokenizers.WhitespaceSplit)
-_CACHED_CHARACTERS = 4_000_000
+_CACHED_CHARACTERS = 2_000_000
+_MANY_CORES = 8
 
 
 class Vocabulary:
-    """Turns normalised texts into token ids, packed as `TOKEN` bytes. Use it from one thread at a time."""
+    """Turns normalised texts into token ids, packed as `TOKEN` bytes."""
 
     def __init__(self, definition: str) -> None:
         """`definition` is the content of a tokenizer.json."""
@@ -26,21 +28,26 @@ class Vocabulary:
         self._tokenizer.no_truncation()
         # An author who types "[SEP]" or "</s>" has written words, not a control token.
         self._tokenizer.encode_special_tokens = True
+        # Where a tokenizer never looks across a space, looking a word up is quicker than splitting it again,
+        # unless the tokenizer has many cores to spread over.
+        self._by_word = isinstance(self._tokenizer.pre_tokenizer, _WORD_BY_WORD) and (os.cpu_count() or 1) < _MANY_CORES
         self._words: dict[str, bytes] = {}
         self._cached = 0
 
     def encode(self, texts: Sequence[str]) -> list[bytes]:
-        if not isinstance(self._tokenizer.pre_tokenizer, _WORD_BY_WORD):
+        if not self._by_word:
             return self._tokenize(texts)
-        # Such a tokenizer never looks across a space, and looking a word up is far quicker than splitting it again.
         if self._cached > _CACHED_CHARACTERS:
             self._words, self._cached = {}, 0
-        split = [text.split() for text in texts]
-        new = list(set(chain.from_iterable(split)).difference(self._words))
-        self._words.update(zip(new, self._tokenize(new), strict=True))
+        known, split = self._words, [text.split() for text in texts]
+        new = list(set(chain.from_iterable(split)).difference(known))
+        known.update(zip(new, self._tokenize(new), strict=True))
         self._cached += sum(map(len, new))
-        look_up = self._words.__getitem__
-        return [b"".join(map(look_up, words)) for words in split]
+        return [b"".join(map(known.__getitem__, words)) for words in split]
+
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        """Where each of a text's tokens starts and ends."""
+        return list(self._tokenizer.encode(text, add_special_tokens=False).offsets)
 
     def _tokenize(self, texts: Sequence[str]) -> list[bytes]:
         encodings = self._tokenizer.encode_batch_fast(texts, add_special_tokens=False) if texts else []

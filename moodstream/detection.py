@@ -1,6 +1,8 @@
 """Detection in one process: the worker's detector, with its states in memory."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 from agents.detector import Detector, Outcome
@@ -8,7 +10,8 @@ from agents.state import State
 from streams.corpus import Corpus
 from streams.records import Writing
 
-_CPU_BATCH, _GPU_BATCH = 4096, 16_384
+_CPU_BATCH, _GPU_BATCH = 2048, 16_384
+_AHEAD = 3
 
 
 class Session:
@@ -27,11 +30,22 @@ class Session:
 
     def run(self, writings: Iterable[Writing]) -> Iterator[tuple[list[Writing], list[Outcome]]]:
         """`feed`, batch by batch. A live corpus's writings never wait for a batch to fill."""
-        size = _GPU_BATCH if self.detectors[0].scorer.model.device.type == "cuda" else _CPU_BATCH
-        if isinstance(writings, Corpus):
-            return map(self.feed, writings.batches(size))
+        detector = self.detectors[0]
+        size = _GPU_BATCH if detector.scorer.model.device.type == "cuda" else _CPU_BATCH
+        if isinstance(writings, Corpus) and writings.live:
+            yield from map(self.feed, writings.batches(size))
+            return
         source = iter(writings)
-        return map(self.feed, iter(lambda: list(islice(source, size)), []))
+        # One batch is tokenised while another is encoded and a third is decided on.
+        with ThreadPoolExecutor(_AHEAD) as stages:
+            batches = map(self._new, iter(lambda: list(islice(source, size)), []))
+            begun = ((batch, stages.submit(detector.summarise, batch)) for batch in batches)
+            ahead = deque(islice(begun, _AHEAD))
+            while ahead:
+                batch, summaries = ahead.popleft()
+                outcomes = self._advance(batch, summaries.result())
+                ahead.extend(islice(begun, 1))
+                yield batch, outcomes
 
     def _new(self, writings: Iterable[Writing]) -> list[Writing]:
         batch = []

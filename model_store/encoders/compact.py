@@ -40,8 +40,11 @@ class Compact(Encoder):
         self.norm = nn.LayerNorm(width)
 
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
-        x = self.words(ids) + self.positions[: ids.shape[1]]
-        bias = torch.where(mask, 0.0, -torch.inf)[:, None, None].to(x.dtype)
+        return self.read(self.words(ids) + self.positions[: ids.shape[1]], mask[:, None, None])
+
+    def read(self, x: Tensor, visible: Tensor) -> Tensor:
+        """`x` is embedded already. `visible` [pieces, 1, tokens or 1, tokens] says which tokens each one may see."""
+        bias = torch.where(visible, 0.0, -torch.inf).to(x.dtype)
         for block in self.blocks:
             x = block(x, bias)
         states: Tensor = self.norm(x)

@@ -31,7 +31,7 @@ def passage(scorer: "Scorer", c: int, evidence: Evidence, seen: int, writing: Wr
     (tokens,) = scorer.vocabulary.encode([text])
     scores = np.concatenate([piece[:, c].cpu().numpy() for piece in scorer.model.attention(tokens)])
     words = list(re.finditer(r"\S+\s*", text))
-    ends = [end for _, end in scorer.vocabulary._tokenizer.encode(text, add_special_tokens=False).offsets]
+    ends = [end for _, end in scorer.vocabulary.spans(text)]
     # By its end, since some tokenizers start a token with the space before its word.
     owners = np.maximum(np.searchsorted([word.start() for word in words], ends) - 1, 0)
     weights = np.zeros(len(words))

@@ -1,12 +1,18 @@
 """Random training writings: runs of sentences from posts, varied in ways that must not change a mood."""
 
+import os
 import random
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from typing import TypeVar
 
-from recipes.builtin.texts import SUBSTITUTED, Post, Targets
+from torch.utils.data import DataLoader
 
+from recipes.builtin.texts import CONTROL, SUBSTITUTED, TARGETS, Post, Targets
+
+Batch = TypeVar("Batch")
+_WORKERS = min(5, os.cpu_count() or 1)
 _PUNCTUATION = re.compile(r"[.,!?;:\"()-]+")
 _CONTRACTIONS = {"I am": "Im", "do not": "dont", "cannot": "cant", "I have": "Ive", "want to": "wanna"}
 _CONTRACTIONS |= {"going to": "gonna", "because": "bc", "anymore": "any more", "self-harm": "self harm"}
@@ -14,17 +20,26 @@ _RESPELLINGS = [*_CONTRACTIONS.items(), *((short, long) for long, short in _CONT
 
 
 class Sampler:
-    def __init__(self, posts: Iterable[Post], shares: Mapping[str, float], seed: int) -> None:
+    def __init__(self, posts: Iterable[Post], seed: int) -> None:
         self.random = random.Random(seed)
         self.strata: dict[str, list[Post]] = defaultdict(list)
         for post in posts:
             self.strata[post.stratum].append(post)
-        self.shares = {stratum: share for stratum, share in shares.items() if self.strata[stratum]}
 
-    def draw(self, count: int) -> tuple[list[str], list[Targets]]:
-        strata = self.random.choices(list(self.shares), list(self.shares.values()), k=count)
-        posts = [self.random.choice(self.strata[stratum]) for stratum in strata]
-        return [self.vary(self._writing(post)) for post in posts], [post.targets for post in posts]
+    def draw(self, count: int, shares: Mapping[str, float]) -> tuple[list[str], list[Targets]]:
+        strata = self.random.choices(list(shares), list(shares.values()), k=count)
+        texts = [self.vary(self._writing(self.random.choice(self.strata[stratum]))) for stratum in strata]
+        return texts, [TARGETS.get(stratum, CONTROL) for stratum in strata]
+
+    def batches(self, steps: int, make: Callable[[], Batch]) -> Iterable[Batch]:
+        """Made ahead in other processes, each from a seed of its own."""
+
+        def seeded(seed: int) -> Batch:
+            self.random.seed(seed)
+            return make()
+
+        seeds = [self.random.getrandbits(64) for _ in range(steps)]
+        return DataLoader(seeds, None, num_workers=_WORKERS, collate_fn=seeded, multiprocessing_context="fork")
 
     def vary(self, text: str) -> str:
         chance = self.random.random

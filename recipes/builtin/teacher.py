@@ -4,18 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch.nn import functional
 
 from model_store.dmem import Dmem
 from model_store.encoders.hugging_face import HuggingFace
-from model_store.scorer import mixed_precision
-from model_store.tokens import TOKEN, Vocabulary
+from model_store.tokens import Vocabulary
+from recipes.builtin import texts
+from recipes.builtin.packing import MASK, Packed
 from recipes.builtin.sampling import Sampler
-from recipes.builtin.settings import Settings
-from recipes.builtin.texts import CONDITIONS, Post, Subject, sentences, without_substitutions
+from recipes.builtin.settings import CONTROL_SHARES, TEACHER_SHARES, Settings
+from recipes.builtin.texts import CONDITIONS, VIEWS, Subject, Targets
 
-MASK = 103  # BERT's id of [MASK]
-NO_LIMIT = 10**9
+_MINING_ROUNDS, _HARDEST = 6, 0.01
+_AT_ONCE = 4000
 
 
 def schedule(optimiser: torch.optim.Optimizer, steps: int) -> torch.optim.lr_scheduler.LambdaLR:
@@ -23,53 +25,71 @@ def schedule(optimiser: torch.optim.Optimizer, steps: int) -> torch.optim.lr_sch
 
 
 def train_teacher(
-    encoder: HuggingFace,
-    vocabulary: Vocabulary,
-    posts: Sequence[Post],
-    rated: Sequence[Subject],
-    settings: Settings,
-    device: torch.device,
+    encoder: HuggingFace, vocabulary: Vocabulary, sampler: Sampler, rated: Sequence[Subject], settings: Settings
 ) -> Dmem:
-    model = Dmem(encoder, len(CONDITIONS), dropout=0.1).to(device).train()
+    device = encoder.model.device
+    model = Dmem(encoder, len(VIEWS), dropout=0.1).to(device).train()
     # Frozen, so that words which training never shows stay where their neighbours are.
     encoder.model.get_input_embeddings().requires_grad_(False)
     groups = [{"params": encoder.parameters()}, {"params": model.head.parameters(), "lr": 1e-3}]
     optimiser = torch.optim.AdamW(groups, settings.teacher_rate, weight_decay=0.01, fused=True)
     rates = schedule(optimiser, settings.teacher_steps)
-    sampler, noise = Sampler(posts, settings.teacher_shares, settings.seed), np.random.default_rng(settings.seed)
+    controls = vocabulary.encode(sampler.draw(settings.mined, CONTROL_SHARES)[0])
     histories = [
-        ([sentences(without_substitutions(text)) for text in one.texts if text], one.labels["self-harm"])
+        ([texts.sentences(texts.without_substitutions(text)) for text in one.texts if text], one.labels["self-harm"])
         for one in rated
+        if any(one.texts)
     ]
-    for _ in range(settings.teacher_steps):
-        texts, targets = sampler.draw(settings.teacher_batch)
-        bags = sampler.random.sample(histories, settings.bags)
-        drawn = [sampler.random.sample(writings, min(len(writings), settings.bag_size)) for writings, _ in bags]
-        texts += [sampler.vary(sampler.excerpt(writing, 150)) for bag in drawn for writing in bag]
-        tokens = [_masked(text, settings.teacher_noise, noise) for text in vocabulary.encode(texts)]
-        with mixed_precision(device, torch.bfloat16):
-            summary = model.summarise(tokens, NO_LIMIT)
-        own, *in_bags = model.head(summary).split([len(targets), *map(len, drawn)])
 
-        wanted = torch.tensor(np.array(targets, np.float32), device=device)
-        known = ~wanted.isnan()
-        loss = functional.binary_cross_entropy_with_logits(own, wanted.nan_to_num(), known.float())
+    def make() -> tuple[list[bytes], list[Targets], list[tuple[int, int]]]:
+        drawn, targets = sampler.draw(settings.teacher_batch, TEACHER_SHARES)
+        bags = []
+        for writings, label in sampler.random.sample(histories, settings.bags):
+            bag = sampler.random.sample(writings, min(len(writings), settings.bag_size))
+            drawn += [sampler.vary(sampler.excerpt(writing, 120)) for writing in bag]
+            targets += [texts.RATED_POSITIVE if label else texts.RATED_CONTROL] * len(bag)
+            bags.append((len(bag), label))
+        return vocabulary.encode(drawn), targets, bags
+
+    hardest = controls
+    for step, (tokens, targets, bags) in enumerate(sampler.batches(settings.teacher_steps, make)):
+        if settings.hard and step and step % -(-settings.teacher_steps // _MINING_ROUNDS) == 0:
+            hardest = _hardest(model, controls)
+        packed = Packed([*tokens, *sampler.random.choices(hardest, k=settings.hard)], device)
+        wanted = torch.from_numpy(np.array([*targets, *[texts.HARD_CONTROL] * settings.hard], np.float32)).to(device)
+        hidden = packed.real & (torch.rand(packed.ids.shape, device=device) < settings.masked)
+        packed.ids = packed.ids.masked_fill(hidden, MASK)
+        logits = model.head(packed.pool(model.head, packed.by_teacher(encoder)))
+        shown = logits[settings.teacher_batch : len(tokens), VIEWS.index("rated/shown")]
         # A rating is of the subject: some writing of a positive shows it, and none of a negative does.
-        strongest = torch.stack([bag.logsumexp(0) for bag in in_bags])
-        ratings = torch.tensor([float(label) for _, label in bags], device=device)
-        risk = strongest[:, CONDITIONS.index("self-harm")] - settings.bag_offset
-        loss = loss + settings.bag_weight * functional.binary_cross_entropy_with_logits(risk, ratings)
-        # Those forums are not about eating, and their support for others must not read as the writer's own trouble.
-        loss = loss + 0.02 * functional.softplus(strongest[:, CONDITIONS.index("anorexia")]).mean()
-
-        optimiser.zero_grad()
-        loss.backward()
+        rating_loss = sum(
+            functional.softplus(bag.logsumexp(0) * (-1 if label else 1))
+            for bag, (_, label) in zip(shown.split([size for size, _ in bags]), bags, strict=True)
+        )
+        (_view_loss(logits, wanted, settings.blank) + settings.bag_weight * rating_loss / len(bags)).backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         optimiser.step()
+        optimiser.zero_grad()
         rates.step()
     return model.eval().requires_grad_(False)
 
 
-def _masked(text: bytes, share: float, noise: np.random.Generator) -> bytes:
-    ids = np.frombuffer(text or TOKEN.type(MASK).tobytes(), TOKEN)
-    return np.where(noise.random(len(ids)) < share, MASK, ids).astype(TOKEN).tobytes()
+@torch.no_grad()
+def views(model: Dmem, tokens: Sequence[bytes]) -> Tensor:
+    """A teacher's log-odds for each text."""
+    batches = (Packed(tokens[start : start + _AT_ONCE], model.device) for start in range(0, len(tokens), _AT_ONCE))
+    return torch.cat([model.head(packed.pool(model.head, packed.by_teacher(model.encoder))) for packed in batches])
+
+
+def _view_loss(logits: Tensor, wanted: Tensor, blank: float) -> Tensor:
+    """An excerpt that shows nothing of its post's community is let go, instead of being learnt by heart."""
+    blanks = torch.where(torch.arange(len(VIEWS), device=logits.device) < len(CONDITIONS), blank, 0.0)
+    missed = -torch.logaddexp(blanks.log(), (-blanks).log1p() + functional.logsigmoid(logits))
+    return (wanted.abs() * torch.where(wanted > 0, missed, functional.softplus(logits))).mean()
+
+
+def _hardest(model: Dmem, controls: Sequence[bytes]) -> list[bytes]:
+    """False alerts come from one control writing in thousands, which a plain sample seldom holds."""
+    logits = views(model.eval(), controls)[:, : len(CONDITIONS)]
+    model.train()
+    return [controls[row] for row in logits.topk(max(1, int(_HARDEST * len(controls))), 0).indices.flatten().tolist()]

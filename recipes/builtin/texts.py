@@ -18,19 +18,29 @@ CONDITIONS = ("anorexia", "depression", "self-harm")
 FOLDS = 4
 WRITTEN = Path(__file__).parent.parent / "written"
 
-# A target for each condition, or None where the source does not tell. The communities overlap: most who post about
-# suicide are depressed, and some who post about depression are suicidal.
-Targets = tuple[float | None, float | None, float | None]
-NEGATIVE: Targets = (0, 0, 0)
-AT_RISK: dict[str, Targets] = {
-    "suicidewatch": (0, 0.85, 1),
-    "depression": (0, 1, 0.4),
-    "edanonymous": (1, 0.1, 0.05),
-    "written/suicidal": (0, None, 1),
-    "written/self-injury": (0, 0.1, 1),
-    "written/depression": (0, 1, 0.05),
-    "written/anorexia": (1, 0.02, 0.01),
+# Teacher and student learn several views of a writing, because the sources mean different things by a label:
+# the community it was posted in, a plain disclosure, and what earned a subject a clinician's rating.
+VIEWS = (*(f"{c}/community" for c in CONDITIONS), *(f"{c}/plain" for c in CONDITIONS), "rated/shown", "rated/subject")
+
+# For each view, how much a writing counts for (+) or against (-) it. 0 is where its source does not tell.
+Targets = tuple[float, ...]
+# fmt: off
+CONTROL: Targets = (-1, -1, -1, -0.5, -0.5, -0.5, -0.3, 0)
+# The controls that score highest include real disclosures, which must not count against the plain views.
+HARD_CONTROL: Targets = (-1, -1, -1, 0, 0, 0, -0.3, 0)
+RATED_CONTROL: Targets = (-0.3, 0, -0.2, -0.3, -0.1, -0.2, 0, -0.5)
+RATED_POSITIVE: Targets = (-0.3, 0, 0, -0.3, 0, 0, 0, 0.5)
+TARGETS: dict[str, Targets] = {
+    "suicidewatch":        (-1,  0.5,  1,    -0.5,  0,    0,    0,   0),
+    "depression":          (-1,  1,    0,    -0.5,  0,    0,    0,   0),
+    "edanonymous":         ( 1, -0.2, -0.2,   0,   -0.2, -0.2, -0.2, 0),
+    "written/suicidal":    (-1,  0,    1,    -1,    0,    1,    0,   0),
+    "written/self-injury": (-1, -0.3,  1,    -1,   -0.5,  1,    0,   0),
+    "written/depression":  (-1,  1,   -0.5,  -1,    1,   -1,   -0.3, 0),
+    "written/anorexia":    ( 1, -1,   -1,     1,   -1,   -1,   -1,   0),
+    "written/near-miss":   (-1, -1,   -1,    -1,   -1,   -1,   -1,   0),
 }
+# fmt: on
 DIETING = {"fasting", "fitness", "gainit", "loseit", "nutrition", "xxfitness", "xxketo"}
 HARDSHIP = {"adhd", "divorce", "healthanxiety", "legaladvice", "relationships", "socialanxiety", "stopdrinking", "tifu"}
 # What the publishers of the C-SSRS set put in place of everyday words.
@@ -47,7 +57,6 @@ _SENTENCE_END = re.compile(r"(?<=[.!?]) ")
 class Post:
     sentences: list[str]
     stratum: str
-    targets: Targets
     fold: int
 
 
@@ -93,7 +102,7 @@ def read_posts(file: Path, composed: dict[str, Subject]) -> list[Post]:
         for row in map(json.loads, lines):
             if text := normalise("", row["text"]):
                 fold = composed[row["subject"]].fold if row.get("subject") else _fold(text)
-                posts.append(Post(sentences(text), _stratum(row), AT_RISK.get(row["community"], NEGATIVE), fold))
+                posts.append(Post(sentences(text), _stratum(row), fold))
     return posts
 
 
@@ -104,7 +113,7 @@ def read_written() -> list[Post]:
         lines = (line for line in file.read_text(encoding="utf-8").splitlines() if not line.startswith("#"))
         # Kept whole: one sentence of a short disclosure may say nothing.
         posts += [
-            Post([text], name if name in AT_RISK else "written/near-miss", AT_RISK.get(name, NEGATIVE), _fold(text))
+            Post([text], name if name in TARGETS else "written/near-miss", _fold(text))
             for line in lines
             if (text := normalise("", line))
         ]
@@ -117,7 +126,7 @@ def _fold(text: str) -> int:
 
 def _stratum(row: dict[str, str]) -> str:
     community = row["community"]
-    if community in AT_RISK or community == "comments":
+    if community in TARGETS or community == "comments":
         return community
     if community in DIETING or community in HARDSHIP:
         return "dieting" if community in DIETING else "hardship"

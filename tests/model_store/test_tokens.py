@@ -24,6 +24,7 @@ def test_looking_words_up_gives_the_tokenizers_own_tokens(raw):
 
 
 def test_a_full_word_cache_starts_again_with_the_same_tokens(monkeypatch):
+    monkeypatch.setattr(tokens, "_MANY_CORES", 10_000)
     monkeypatch.setattr(tokens, "_CACHED_CHARACTERS", 3)
     vocabulary = Vocabulary(DEFINITION)
     first = vocabulary.encode(["unusual words here"])

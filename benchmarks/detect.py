@@ -1,0 +1,134 @@
+"""`detect` with the built-in model, beside the paper's DMEM and the fastest alternative, and how soon commands start.
+
+    python -m benchmarks.detect DATA [--device cuda] [--corpus cssrs/test.zip]
+
+Every side goes from raw text to moods, tokenising included, with its model loaded beforehand. The baselines are slow,
+so they read every nth subject, and their rate is scaled by characters to the whole corpus's mean length.
+"""
+
+import json
+import subprocess
+import sys
+import time
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import torch
+from msgspec import structs
+
+from agents.detector import Detector
+from benchmarks.paper_baseline import WINDOW, stock_moods, untrained
+from model_store.bundle import BUILT_IN, open_bundle
+from model_store.scorer import choose_device
+from moodstream.detection import detect
+from streams.corpus import read_corpus
+
+SAMPLE = Path(__file__).parents[1] / "moodstream" / "sample" / "data" / "sample-01.xml"
+
+
+def seconds(work):
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def served_rate(bundle, device, writings):
+    """The median of three passes, each with a new detector so that no word is cached from the last."""
+    rates = []
+    for _ in range(3):
+        detector = Detector(bundle, device=str(device))
+        detector.advance({}, writings[:64], detector.summarise(writings[:64]))
+        rates.append(len(writings) / seconds(partial(list, detect(detector, writings))))
+    return np.median(rates)
+
+
+def baseline_rate(score, subjects, writings):
+    some = subjects[:: max(1, sum(map(len, subjects)) // writings)]
+    score([some[0][:8]])
+    share = sum(len(text) for texts in some for text in texts) / sum(len(text) for texts in subjects for text in texts)
+    return sum(map(len, subjects)) * share / seconds(partial(score, some))
+
+
+def onnx_minilm():
+    """MiniLM over concatenated windows in int8, sorted by length and cut at 256 tokens, all in its favour."""
+    import onnxruntime
+    from huggingface_hub import hf_hub_download
+    from tokenizers import Tokenizer
+
+    fetch = partial(hf_hub_download, "Xenova/all-MiniLM-L6-v2")
+    session = onnxruntime.InferenceSession(fetch("onnx/model_quantized.onnx"))
+    tokenizer = Tokenizer.from_file(fetch("tokenizer.json"))
+    tokenizer.enable_truncation(256)
+    tokenizer.enable_padding()
+
+    def score(subjects):
+        windows = [" ".join(texts[max(0, n + 1 - WINDOW) : n + 1]) for texts in subjects for n in range(len(texts))]
+        windows.sort(key=len)
+        for start in range(0, len(windows), 8):
+            encodings = tokenizer.encode_batch_fast(windows[start : start + 8])
+            ids, mask = np.array([[one.ids, one.attention_mask] for one in encodings]).transpose(1, 0, 2)
+            session.run(None, {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids})[0].mean(1)
+
+    return score
+
+
+def command_seconds(*arguments, repeats):
+    run = partial(subprocess.run, [sys.executable, "-m", "moodstream", *arguments], check=True, capture_output=True)
+    return float(np.median([seconds(run) for _ in range(repeats)]))
+
+
+def product_rate(device):
+    """What the hardware multiplies at best, in FLOP a second, in the precision that is served."""
+    size, dtype = (8192, torch.half) if device.type == "cuda" else (2048, torch.float)
+    square = torch.randn(size, size, device=device, dtype=dtype)
+    return 2 * size**3 / min(seconds(lambda: (square @ square)[0, 0].item()) for _ in range(5))
+
+
+def main():
+    parser = ArgumentParser(description=__doc__, formatter_class=RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--corpus", default="composed/test.zip")
+    parser.add_argument("--device")
+    parser.add_argument("--model", type=Path, default=BUILT_IN, help="a bundle's folder")
+    options = parser.parse_args()
+    device, bundle, corpus = choose_device(options.device), open_bundle(options.model), options.data / options.corpus
+    writings = list(read_corpus(corpus))
+    subjects = [[f"{w.title} {w.text}" for w in group] for _, group in groupby(writings, lambda w: w.subject)]
+
+    def report(name, figure):
+        print(json.dumps({name: round(figure, 2)}), flush=True)
+
+    # One pass over the corpus is too short to time on a GPU.
+    copies = range(4 if device.type == "cuda" else 1)
+    many = [structs.replace(writing, subject=f"{writing.subject}-{n}") for n in copies for writing in writings]
+    report("detect, writings/s", served := served_rate(bundle, device, many))
+    stock = partial(stock_moods, device=device, model=untrained(subjects, len(bundle.manifest.conditions)))
+    if device.type == "cuda":
+        baselines = {
+            "stock DMEM, batch 128": (partial(stock, batch=128), 4000),
+            "stock DMEM, batch 1,024": (partial(stock, batch=1024), 12_000),
+            "stock DMEM, fp16, batch 4,096": (partial(stock, batch=4096, dtype=torch.half), 24_000),
+        }
+    else:
+        baselines = {"stock DMEM, batch 128": (stock, 800), "MiniLM, int8 ONNX Runtime": (onnx_minilm(), 1600)}
+    for name, (score, count) in baselines.items():
+        report(f"{name}, writings/s", rate := baseline_rate(score, subjects, count))
+        report(f"detect against {name}", served / rate)
+
+    scorer = Detector(bundle, device=str(device)).scorer
+    tokens = np.mean([len(text) / 4 for texts in subjects for text in scorer.vocabulary.encode(texts)])
+    weights = sum(p.numel() for name, p in scorer.model.encoder.named_parameters() if "blocks" in name)
+    report("tokens a writing", tokens)
+    report("percent of the hardware's matrix rate", 100 * served * tokens * 2 * weights / product_rate(device))
+    chosen = ("--model", options.model, "--device", str(device))
+    report("the whole command, writings/s", len(writings) / command_seconds("detect", corpus, *chosen, repeats=1))
+    if device.type == "cpu":
+        report("--help, s", command_seconds("--help", repeats=9))
+        report("detect on a tiny file, s", command_seconds("detect", SAMPLE, *chosen, repeats=5))
+
+
+if __name__ == "__main__":
+    main()
