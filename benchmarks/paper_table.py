@@ -1,9 +1,9 @@
-"""The table of docs/paper.md: two encoders and two windows, trained by `moodstream train` and judged on test splits.
+"""The table of docs/paper.md: three encoders and two windows, trained by `moodstream train` and judged on test splits.
 
-    python benchmarks/paper_table.py DATA OUT [--encoder FOLDER] [--effort 1] [--quick]
+    python benchmarks/paper_table.py DATA OUT [--encoder FOLDER] [--only WORD] [--quick]
 
 Every run is a process of its own, and leaves a log and its decisions in OUT. Runs that OUT already holds are not
-repeated. The sizes are for one large GPU.
+repeated. `small-lstm` suits a CPU, and the others a GPU.
 """
 
 import argparse
@@ -15,7 +15,6 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
-from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -26,25 +25,32 @@ from model_store.deciders import NAMES, load_deciders
 from model_store.measures import RESAMPLES, decision_measures, estimate, first_alert
 
 CORPORA = {"composed": ("self-harm", "depression", "anorexia"), "cssrs": ("self-harm",)}
-ENCODERS, WINDOWS = ("hugging-face", "awd-lstm"), ("pooled", "concat")
+ENCODERS, WINDOWS = ("hugging-face", "awd-lstm", "small-lstm"), ("pooled", "concat")
 RUNS = [".".join(parts) for parts in product(CORPORA, ENCODERS, WINDOWS)]
 SUBJECTS_AT_ONCE = 200
 
 
-def flags(run, options):
-    """The Hugging Face runs are the default preset as it is. The others are the paper's, with far fewer steps."""
-    corpus, encoder, window = run.split(".")
-    data, settings = options.data / corpus, {}
-    words = [data / "train.zip", "--name", run, "--window", window, "--home", options.home]
-    words += [f"--labels={condition}={data}/train.{condition}.txt" for condition in CORPORA[corpus]]
+def recipe(corpus, encoder):
+    """A preset and the changes that make a run take a few minutes at most."""
     if encoder == "hugging-face":
-        words += ["--encoder", options.encoder] if options.encoder else []
-    else:
-        words += ["--preset", "paper", "--general-text", options.data / "wikitext-2"]
-        settings = {"piece": 256, "general_epochs": 2, "task_epochs": ceil(3 * options.effort), "epochs": 8}
-        # In so few steps, the paper's loss on every window learns next to nothing.
-        settings |= {"loss": "highest", "steps": ceil(8 * options.effort), "batch": 64}
-        settings |= {"rate": 0.004, "encoder_rate": 0.002}
+        # As many windows as the preset draws for three conditions, in a third of the steps.
+        return "default", {"steps": 10, "batch": 72} if corpus == "composed" else {}
+    if encoder == "small-lstm":
+        return "small", {"general_steps": 80, "task_epochs": 2, "epochs": 6, "steps": 16}
+    # In so few steps, the paper's loss on every window learns next to nothing, and nor do its lowest layers.
+    changes = {"loss": "highest", "decay": 1.25, "rate": 0.004, "encoder_rate": 0.002, "batch": 96, "piece": 256}
+    return "paper", changes | {"general_epochs": 2, "task_epochs": 2, "task_steps": 160, "epochs": 6, "steps": 7}
+
+
+def flags(run, options):
+    corpus, encoder, window = run.split(".")
+    data, (preset, settings) = options.data / corpus, recipe(corpus, encoder)
+    words = [data / "train.zip", "--name", run, "--preset", preset, "--window", window, "--home", options.home]
+    words += [f"--labels={condition}={data}/train.{condition}.txt" for condition in CORPORA[corpus]]
+    if encoder != "hugging-face":
+        words += ["--general-text", options.data / "wikitext-2"]
+    elif options.encoder:
+        words += ["--encoder", options.encoder]
     if options.quick:
         settings |= {"general_epochs": 2, "general_steps": 5, "task_epochs": 1, "task_steps": 5}
         settings |= {"epochs": 2, "steps": 5, "gradual": "false"}
@@ -100,7 +106,7 @@ def work(run, options):
 def launch(run, options):
     log, began = options.out / f"{run}.log", time.monotonic()
     command = [sys.executable, __file__, *sys.argv[1:], "--home", str(options.home), "--work", run]
-    environment = os.environ | {"OMP_NUM_THREADS": "1", "RAYON_NUM_THREADS": "2"}
+    environment = os.environ | {"OMP_NUM_THREADS": str(options.threads), "RAYON_NUM_THREADS": "2"}
     with log.open("w") as file:
         try:
             status = subprocess.run(
@@ -114,7 +120,7 @@ def launch(run, options):
 
 
 def cell(value, interval):
-    return f"{value:.2f} ({interval[0]:.2f} to {interval[1]:.2f})"
+    return f"{value:.2f} ({interval[0]:.2f}, {interval[1]:.2f})"
 
 
 def difference(labels, one, other):
@@ -132,25 +138,26 @@ def difference(labels, one, other):
 def print_tables(out):
     found = {run: json.loads(path.read_text())["decisions"] for run in RUNS if (path := out / f"{run}.json").exists()}
     for corpus, conditions in CORPORA.items():
-        runs = [run for run in found if run.startswith(corpus)]
-        pairs = [pair for name in ENCODERS if set(pair := [f"{corpus}.{name}.{w}" for w in WINDOWS]) <= found.keys()]
-        for condition in conditions if runs else ():
-            labels = found[runs[0]][condition]["labels"]
-            everyone = decision_measures(labels, np.ones(len(labels), int))["f_latency"]
-            print(f"\n### {corpus}, {condition}\n\n{sum(labels)} of {len(labels)} subjects are at risk.", end=" ")
-            print(f"Flagging everyone scores {everyone:.2f}.\n")
-            heads = [run.split(".", 1)[1].replace(".", ", ") for run in runs]
-            heads += [f"{pooled.split('.')[1]}, pooled less concat" for pooled, _ in pairs]
-            print("| decider |", " | ".join(heads), "|\n|" + "---|" * (1 + len(heads)))
-            for name in NAMES:
-                first = {run: found[run][condition][name]["first"] for run in runs}
-                figures = [estimate(labels, first[run]) for run in runs]
-                cells = [cell(one.values["f_latency"], one.intervals["f_latency"]) for one in figures]
-                cells += [difference(labels, first[pooled], first[concat]) for pooled, concat in pairs]
-                print(f"| {name} |", " | ".join(cells), "|")
-            figures = [estimate(labels, scores=found[run][condition]["mlp"]["highest"]) for run in runs]
-            cells = [cell(one.values["auc"], one.intervals["auc"]) for one in figures]
-            print("| AUC of mlp |", " | ".join(cells + [""] * len(pairs)), "|")
+        for condition in conditions:
+            runs = {tuple(run.split(".")[1:]): found[run][condition] for run in found if run.startswith(corpus)}
+            if runs:
+                print(f"\n### {corpus}, {condition}\n")
+                print_table(runs)
+
+
+def print_table(runs):
+    labels = next(iter(runs.values()))["labels"]
+    everyone = decision_measures(labels, np.ones(len(labels), int))["f_latency"]
+    print(f"{sum(labels)} of {len(labels)} subjects are at risk. Flagging everyone scores {everyone:.2f}.\n")
+    print("| Encoder | Window |", " | ".join(NAMES), "| AUC of mlp |\n|" + "---|" * (3 + len(NAMES)))
+    for (encoder, window), run in runs.items():
+        cells = [(estimate(labels, run[name]["first"]), "f_latency") for name in NAMES]
+        cells.append((estimate(labels, scores=run["mlp"]["highest"]), "auc"))
+        shown = [cell(one.values[measure], one.intervals[measure]) for one, measure in cells]
+        print(f"| {encoder} | {window} |", " | ".join(shown), "|")
+        if window == "concat" and (pooled := runs.get((encoder, "pooled"))):
+            gaps = [difference(labels, pooled[name]["first"], run[name]["first"]) for name in NAMES]
+            print(f"| {encoder} | pooled − concat |", " | ".join(gaps), "| |")
 
 
 def main():
@@ -158,7 +165,7 @@ def main():
     parser.add_argument("data", type=Path, help="holds composed/, cssrs/ and wikitext-2/")
     parser.add_argument("out", type=Path)
     parser.add_argument("--encoder", help="the Hugging Face encoder, if not the default by name")
-    parser.add_argument("--effort", type=float, default=1, help="multiplies the AWD-LSTM's later two stages")
+    parser.add_argument("--threads", type=int, default=1, help="for each run")
     parser.add_argument("--quick", action="store_true", help="a few steps on cssrs/train, to time them")
     parser.add_argument("--only", default="", help="the runs whose name holds this")
     parser.add_argument("--set", action="append", default=[], help="passed on to `train`")

@@ -27,10 +27,13 @@ class AwdLstm(Encoder):
         nn.init.uniform_(self.words.weight, -0.1, 0.1)
         sizes = pairwise((width, hidden, hidden, width))
         self.layers = nn.ModuleList(nn.LSTM(wide, out // 2, bidirectional=True) for wide, out in sizes)
-        # Pretraining leaves out the weights from one direction to the other. From zero, joining them disturbs nothing.
-        with torch.no_grad():
-            for forward, backward in self.weights()[1:]:
-                forward[0][:, hidden // 2 :] = backward[0][:, : hidden // 2] = 0
+        for depth, directions in enumerate(self.weights()):
+            for side, (incoming, _, *biases) in enumerate(directions):
+                # Under PyTorch's own start a word barely reaches the third layer, and learning stalls for long.
+                nn.init.normal_(incoming, std=2 / (hidden // 2) ** 0.5 if depth else 5 / width**0.5)
+                # Pretraining leaves out the weights from the other direction. From zero, adding them disturbs nothing.
+                for unused in (*biases, incoming.detach().chunk(2, 1)[1 - side]) if depth else biases:
+                    nn.init.zeros_(unused)
 
     def weights(self) -> list[list[list[Tensor]]]:
         """By layer and direction: the input and recurrent weights, then their biases."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 import transformers
+from safetensors import SafetensorError
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -41,7 +42,7 @@ class HuggingFace(Encoder):
             config = transformers.AutoConfig.from_pretrained(name, **options)
             tokenizer = transformers.AutoTokenizer.from_pretrained(name, **options)
             model = _loader(config).from_pretrained(name, use_safetensors=True, dtype=torch.float32, **options)
-        except (OSError, ValueError) as error:
+        except (OSError, SafetensorError, ValueError) as error:
             raise ModelError(f"cannot load the encoder {name}: {str(error).strip().splitlines()[0]}") from None
         if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_ids):
             raise ModelError(f"the encoder {name} has no tokenizer.json")

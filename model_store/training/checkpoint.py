@@ -20,7 +20,7 @@ class Epoch(msgspec.Struct, frozen=True):
     stage: str
     steps: int
     loss: float
-    held_out_loss: float | None
+    held_out_error: float | None
 
 
 class Position(msgspec.Struct):

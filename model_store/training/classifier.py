@@ -36,7 +36,9 @@ def classifier_stage(model: Dmem, windows: Windows, settings: Settings) -> Stage
         sizes = [sum(map(len, windows.tokens[one.first : one.last + 1])) // TOKEN.itemsize for one in drawn]
         parts = np.cumsum(sizes) // _PART[model.device.type]
         for part in np.unique(parts):
-            yield _loss(model, windows, list(compress(drawn, parts == part)), settings) / len(drawn)
+            some = list(compress(drawn, parts == part))
+            logits = _read(model, windows, some, settings.window == "concat")
+            yield _loss(logits, windows, some, held_out) / len(drawn)
 
     def validate() -> float:
         rng, repeats = np.random.default_rng(settings.seed), int(np.clip(steps // 4, *_VALIDATION_STEPS))
@@ -62,24 +64,33 @@ def _log_odds(model: Dmem, summary: Summary) -> Tensor:
         return model.head.forward(summary)
 
 
-def _loss(model: Dmem, windows: Windows, drawn: Sequence[Window], settings: Settings) -> Tensor:
-    """Summed over the windows."""
-    subjects, conditions, anchors, first, last = np.array(drawn).T
-    budget, on_device = _BATCH[model.device.type], partial(torch.as_tensor, device=model.device)
-    if settings.window == "concat":
+def _read(model: Dmem, windows: Windows, drawn: Sequence[Window], concat: bool) -> Tensor:
+    """-> [readings, W, C] log-odds: of each window, and where it is pooled, of its anchor alone."""
+    *_, anchors, first, last = np.array(drawn).T
+    budget = _BATCH[model.device.type]
+    if concat:
         texts = [b"".join(windows.tokens[one.first : one.last + 1]) for one in drawn]
         readings = [model.summarise(texts, budget)]
     else:
         rows = np.unique(np.concatenate([np.arange(one.first, one.last + 1) for one in drawn]))
         summary = model.summarise([windows.tokens[row] for row in rows], budget)
         # The sequential decider and an alert's evidence read writings alone, so the head learns that too.
-        alone = summary.take(on_device(rows.searchsorted(anchors)))
+        alone = summary.take(torch.from_numpy(rows.searchsorted(anchors)).to(model.device))
         readings = [summary.windows(rows.searchsorted(first), rows.searchsorted(last)), alone]
-    logits = torch.stack([_log_odds(model, reading) for reading in readings])  # [readings, W, C]
+    return torch.stack([_log_odds(model, reading) for reading in readings])
+
+
+def _loss(logits: Tensor, windows: Windows, drawn: Sequence[Window], held_out: bool) -> Tensor:
+    """Summed over the windows: cross-entropy, or the Brier score of those held out."""
+    subjects, conditions, *_ = np.array(drawn).T
+    on_device = partial(torch.as_tensor, device=logits.device)
     labels = on_device(windows.labels[subjects]).float().expand_as(logits)
     weights = np.zeros(logits.shape[1:], np.float32)
-    if settings.loss == "highest":
+    if windows.settings.loss == "highest" and not held_out:
         # Whatever a window was drawn for, it is ordinary in each condition of which its subject is a control.
         weights[windows.labels[subjects] == 0] = 1 / weights.shape[1]
     weights[np.arange(len(drawn)), conditions] = 1
-    return binary_cross_entropy_with_logits(logits, labels, on_device(weights), reduction="sum") / len(readings)
+    if held_out:
+        # A few confident mistakes would swamp cross-entropy, and keep an epoch that has yet to learn.
+        return ((logits.sigmoid() - labels).square() * on_device(weights)).sum() / len(logits)
+    return binary_cross_entropy_with_logits(logits, labels, on_device(weights), reduction="sum") / len(logits)

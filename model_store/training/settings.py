@@ -81,7 +81,7 @@ PRESETS = {
         task_epochs=3,
         task_steps=300,
         language_batch=32,
-        language_rate=0.008,
+        language_rate=0.02,
     ),
 }
 

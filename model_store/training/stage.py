@@ -83,7 +83,7 @@ def run_stage(model: Dmem, stage: Stage, checkpoint: Checkpoint, seed: int, disp
                 advance(1)
             pace = (time.monotonic() - began) / (position.step - first)
             done = _end_epoch(model, stage, checkpoint)
-            held_out = "" if done.held_out_loss is None else f", held out {done.held_out_loss:.3f}"
+            held_out = "" if done.held_out_error is None else f", held-out error {done.held_out_error:.3f}"
             display.note(
                 f"{stage.name}, epoch {epoch + 1} of {stage.epochs}: loss {done.loss:.3f}{held_out} "
                 f"({stage.steps} steps of {pace:.3f} s)"
@@ -119,7 +119,7 @@ def _end_epoch(model: Dmem, stage: Stage, checkpoint: Checkpoint) -> Epoch:
         model.eval()
         with torch.no_grad(), mixed_precision(model.device, torch.half):
             held_out = stage.validate()
-        if all(held_out <= epoch.held_out_loss for epoch in position.epochs if epoch.held_out_loss is not None):
+        if all(held_out <= epoch.held_out_error for epoch in position.epochs if epoch.held_out_error is not None):
             checkpoint.best = {name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()}
     position.epochs.append(Epoch(stage.name, stage.steps, position.loss, held_out))
     position.loss = 0.0
