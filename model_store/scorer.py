@@ -1,9 +1,10 @@
 """DMEM as it is served: texts to stored summaries, and windows of summaries to moods."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -16,6 +17,7 @@ from model_store.errors import ModelError
 from model_store.tokens import Ints, Vocabulary
 from model_store.weights import load_model
 
+Result = TypeVar("Result")
 _STORED = np.dtype("<f2")
 
 
@@ -57,6 +59,7 @@ class Scorer:
         # A whole batch to each core beats all cores on each small product, above all when a core is shared.
         self._threads = torch.get_num_threads()
         self._cores = ThreadPoolExecutor(self._threads, "encoder", _use_one_thread)
+        self._callers = ThreadPoolExecutor(8, "scorer", _use_one_thread)
 
     @classmethod
     def load(cls, bundle: Bundle, device: str | None = None) -> "Scorer":
@@ -68,10 +71,7 @@ class Scorer:
         tokens = self.vocabulary.encode(texts)
         if self.concat or not any(tokens):
             return tokens
-        summary = self._encode([text for text in tokens if text])
-        # Rounded here and not when saved, so that a mood is the same whether or not its window was in Redis.
-        stored = torch.cat([part.flatten(1) for part in summary], 1).half().cpu().numpy().astype(_STORED, copy=False)
-        rows = iter(stored.view(f"V{stored[0].nbytes}").ravel().tolist())
+        rows = iter(self._on_one_core(self._stored, [text for text in tokens if text]))
         return [text and next(rows) for text in tokens]
 
     def moods(self, summaries: Sequence[bytes], first: Ints, last: Ints) -> tuple[Floats, Floats]:
@@ -79,12 +79,7 @@ class Scorer:
 
         Both are [windows, conditions]. A `concat` model reads no writing alone, and gives the window's mood twice.
         """
-        if self.concat:
-            moods = self._judge(
-                self._encode([b"".join(summaries[a : b + 1]) for a, b in zip(first, last, strict=True)])
-            )
-            return moods, moods
-        return self._pooled_moods(summaries, first, last)
+        return self._on_one_core(self._concat_moods if self.concat else self._pooled_moods, summaries, first, last)
 
     def series(self, subjects: Sequence[Sequence[str]]) -> list[list[Series]]:
         """For each condition, each subject's series over its normalised texts: what deciders learn from."""
@@ -103,6 +98,16 @@ class Scorer:
             for c in range(none.shape[1])
         ]
 
+    def _stored(self, tokens: Sequence[bytes]) -> list[bytes]:
+        # Rounded here and not when saved, so that a mood is the same whether or not its window was in Redis.
+        flat = torch.cat([part.flatten(1) for part in self._encode(tokens)], 1).half().cpu().numpy()
+        rows: list[bytes] = flat.astype(_STORED, copy=False).view(f"V{flat[0].nbytes}").ravel().tolist()
+        return rows
+
+    def _concat_moods(self, tokens: Sequence[bytes], first: Ints, last: Ints) -> tuple[Floats, Floats]:
+        moods = self._judge(self._encode([b"".join(tokens[a : b + 1]) for a, b in zip(first, last, strict=True)]))
+        return moods, moods
+
     def _pooled_moods(self, summaries: Sequence[bytes], first: Ints, last: Ints) -> tuple[Floats, Floats]:
         stored = np.frombuffer(bytearray().join(summaries), _STORED).reshape(len(summaries), -1)
         peak, mean, attended, *weights = torch.from_numpy(stored).to(self.model.device).float().split(self._columns, 1)
@@ -118,9 +123,10 @@ class Scorer:
         if self.model.device.type == "cuda":
             with mixed_precision(self.model.device, torch.half):
                 return self.model.summarise(tokens, self.model.encoder.gpu_batch)
-        return self.model.summarise(tokens, self.model.encoder.cpu_batch, self._on_every_core)
+        return self.model.summarise(tokens, self.model.encoder.cpu_batch, self._cores.map)
 
-    def _on_every_core(self, encode: Callable[[slice], Summary], runs: Iterable[slice]) -> list[Summary]:
-        summaries = list(self._cores.map(encode, runs))
-        torch.set_num_threads(self._threads)  # The pool's setting is also the default of threads yet to start.
-        return summaries
+    def _on_one_core(self, work: Callable[..., Result], *arguments: object) -> Result:
+        """Steps between encoder passes are so small that a team of threads spends longer spinning than working."""
+        result = self._callers.submit(work, *arguments).result()
+        torch.set_num_threads(self._threads)  # The pools' setting is also the default of threads yet to start.
+        return result

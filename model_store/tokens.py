@@ -30,12 +30,12 @@ class Vocabulary:
         self._tokenizer.encode_special_tokens = True
         # Where a tokenizer never looks across a space, looking a word up is quicker than splitting it again,
         # unless the tokenizer has many cores to spread over.
-        self._by_word = isinstance(self._tokenizer.pre_tokenizer, _WORD_BY_WORD) and (os.cpu_count() or 1) < _MANY_CORES
+        self.by_word = isinstance(self._tokenizer.pre_tokenizer, _WORD_BY_WORD) and (os.cpu_count() or 1) < _MANY_CORES
         self._words: dict[str, bytes] = {}
         self._cached = 0
 
     def encode(self, texts: Sequence[str]) -> list[bytes]:
-        if not self._by_word:
+        if not self.by_word:
             return self._tokenize(texts)
         if self._cached > _CACHED_CHARACTERS:
             self._words, self._cached = {}, 0

@@ -41,6 +41,7 @@ class Trainer:
     def __init__(self, data: Data, encoder: str, settings: Settings) -> None:
         self.data, self.settings = data, settings
         self.encoder, self.vocabulary = HuggingFace.pretrained(encoder)
+        self.vocabulary.by_word = True  # Each process that makes batches has one core.
         self.encoder.to(choose_device(None))
 
     def general_student(self) -> Student:
