@@ -43,7 +43,7 @@ class AwdLstm(Encoder):
         """With `apart`, the first half of a state depends on no later token, and the second on no earlier one."""
         # Reversing each row within its length keeps padding last in both directions, so nothing needs packing.
         mirror = mirrored(mask)[..., None]
-        x = self.words(ids)
+        x: Tensor = self.words(ids)
         if self.training:
             x = x * functional.dropout(x.new_ones(self.words.num_embeddings, 1), WORD_DROPOUT)[ids]
         for depth, (forward, backward) in enumerate(self.weights()):

@@ -41,9 +41,14 @@ class HuggingFace(Encoder):
         try:
             config = transformers.AutoConfig.from_pretrained(name, **options)
             tokenizer = transformers.AutoTokenizer.from_pretrained(name, **options)
-            model = _loader(config).from_pretrained(name, use_safetensors=True, dtype=torch.float32, **options)
-        except (OSError, SafetensorError, ValueError) as error:
+            model, report = _loader(config).from_pretrained(
+                name, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **options
+            )
+        except (OSError, RuntimeError, SafetensorError, ValueError) as error:
             raise ModelError(f"cannot load the encoder {name}: {str(error).strip().splitlines()[0]}") from None
+        # transformers fills in what is missing at random. Only the pooler may be, which DMEM does not read.
+        if missing := [key for key in report["missing_keys"] if "pooler" not in key]:
+            raise ModelError(f"the encoder {name} has no weights for {min(missing)}")
         if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_ids):
             raise ModelError(f"the encoder {name} has no tokenizer.json")
         if model.config.is_encoder_decoder:

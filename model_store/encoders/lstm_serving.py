@@ -22,7 +22,7 @@ class _Served(Encoder):
         grid = torch.arange(ids.numel(), device=ids.device).view_as(ids)
         places = pack_padded_sequence(grid, mask.sum(1).cpu(), batch_first=True, enforce_sorted=False)
         states = self.states(ids.flatten()[places.data], places, mask)
-        return states.new_zeros(ids.numel(), self.width).index_copy_(0, places.data, states).unflatten(0, ids.shape)
+        return states.new_zeros(ids.numel(), self.width).index_copy_(0, places.data, states).view(*ids.shape, -1)
 
     def states(self, ids: Tensor, places: PackedSequence, mask: Tensor) -> Tensor:
         """[P] -> [P, width]. `places` says where each token stands in the flattened batch."""
@@ -51,7 +51,7 @@ class Aligned(_Served):
         with torch.autocast(x.device.type, enabled=False):
             for layer in self.layers:
                 packed = layer(packed)[0]
-        return packed.data.unflatten(1, (2, -1))[..., : self.width // 2].flatten(1)
+        return torch.unflatten(packed.data, 1, (2, -1))[..., : self.width // 2].flatten(1)
 
 
 def _aligned(values: Tensor, dim: int) -> Tensor:
@@ -59,8 +59,10 @@ def _aligned(values: Tensor, dim: int) -> Tensor:
 
 
 def _padded(weights: Sequence[Tensor], halves: int) -> list[Tensor]:
-    incoming, recurrent, *biases = (_aligned(weight.unflatten(0, (4, -1)), 1).flatten(0, 1) for weight in weights)
-    return [_aligned(incoming.unflatten(1, (halves, -1)), 2).flatten(1), _aligned(recurrent, 1), *biases]
+    incoming, recurrent, *biases = (
+        _aligned(torch.unflatten(weight, 0, (4, -1)), 1).flatten(0, 1) for weight in weights
+    )
+    return [_aligned(torch.unflatten(incoming, 1, (halves, -1)), 2).flatten(1), _aligned(recurrent, 1), *biases]
 
 
 class Quantised(_Served):
@@ -83,13 +85,13 @@ class Quantised(_Served):
         packed_at = torch.zeros(mask.shape, dtype=torch.long).put_(places.data, forwards)
         orders = (forwards, packed_at.gather(1, mirrored(mask)).take(places.data))
         # The first layer's input depends on the word alone, and a batch holds few distinct words.
-        words, nth = ids.unique(return_inverse=True)
+        words, nth = torch.unique(ids, return_inverse=True)
         x = torch.empty(len(ids), 2, self.first[0][2].inputs)
         for (weight, bias, recurrent), order, out in zip(self.first, orders, x.unbind(1), strict=True):
             table = functional.linear(self.words(words), weight, bias)
-            _recur((table.index_select(0, rows) for rows in nth[order].split(sizes)), recurrent, order, out)
+            _recur((table.index_select(0, rows) for rows in torch.split(nth[order], sizes)), recurrent, order, out)
         for layer in self.later:
-            rounded, scales = map(torch.cat, zip(*map(_to_bytes, x.flatten(1).split(_ROWS)), strict=True))
+            rounded, scales = map(torch.cat, zip(*map(_to_bytes, torch.split(x.flatten(1), _ROWS)), strict=True))
             x = x.resize_(len(ids), 2, layer[0][2].inputs)
             for (incoming, bias, recurrent), order, out in zip(layer, orders, x.unbind(1), strict=True):
                 _recur(_projected(rounded[order], scales[order], sizes, incoming, bias), recurrent, order, out)

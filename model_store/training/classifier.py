@@ -76,7 +76,7 @@ def _read(model: Dmem, windows: Windows, drawn: Sequence[Window], concat: bool) 
         summary = model.summarise([windows.tokens[row] for row in rows], budget)
         # The sequential decider and an alert's evidence read writings alone, so the head learns that too.
         alone = summary.take(torch.from_numpy(rows.searchsorted(anchors)).to(model.device))
-        readings = [summary.windows(rows.searchsorted(first), rows.searchsorted(last)), alone]
+        readings = [summary.windows(*rows.searchsorted(np.stack([first, last]))), alone]
     return torch.stack([_log_odds(model, reading) for reading in readings])
 
 

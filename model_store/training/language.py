@@ -74,7 +74,7 @@ class _Losses:
     def __call__(self, rng: np.random.Generator) -> Iterator[Tensor]:
         places = rng.integers(len(self.stream), size=(self.rows, 1)) + np.arange(SPAN + 2)
         batch = torch.from_numpy(self.stream.take(places, mode="wrap")).to(self.bias.device).long()
-        for ids in batch.split(_ROWS[batch.device.type]):
+        for ids in torch.split(batch, _ROWS[batch.device.type]):
             states = self.encoder(ids, torch.ones_like(ids, dtype=torch.bool), apart=True).float()
             dropped = locked_dropout(contexts(states), _OUTPUT_DROPOUT, self.encoder.training)
             scores = functional.linear(dropped.flatten(0, 1), self.encoder.words.weight, self.bias)

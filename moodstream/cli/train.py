@@ -103,7 +103,7 @@ def train(
     start = find_bundle(home, start_from) if start_from else None
     flags = {"encoder": encoder, "window": window and window.value, "loss": loss and loss.value, "epochs": epochs}
     flags |= {"seed": seed, "freeze": freeze or None}
-    chosen = {"window": start.manifest.window} if start and not preset else {}
+    chosen: dict[str, object] = {"window": start.manifest.window} if start and not preset else {}
     chosen |= {key: value for key, value in flags.items() if value is not None}
     settings = choose_settings(preset, chosen | _changes(changes or []))
     pretrains = settings.encoder == AWD_LSTM and not start
