@@ -76,7 +76,7 @@ class Agent:
         if (fetch := await self.health.persist(lambda: self.reader.take(self._limit))) is None:
             return None
         with metrics.stage("decode", fetch.records):
-            return batches.decode(fetch, detector)
+            return batches.decode(fetch, detector, self.settings.expiry_ms)
 
     async def encode(self, batch: Batch) -> None:
         if batch.arrivals:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from aiokafka import ConsumerRecord
 from msgspec import Struct
 
 from agents import splitting
@@ -13,6 +14,8 @@ from agents.reader import Fetch
 from streams.codec import arrival, decode_writing
 from streams.errors import Malformed
 from streams.records import Reject, Writing
+
+_BROKERS_TIME = 1  # LogAppendTime
 
 
 class Arrival(Struct, gc=False):
@@ -64,16 +67,17 @@ class Batch:
             self.refusals.append(Refusal(one.partition, one.offset, reject))
 
 
-def decode(fetch: Fetch, detector: Detector) -> Batch:
+def decode(fetch: Fetch, detector: Detector, expiry_ms: int) -> Batch:
     batch = Batch(fetch, detector)
     now_ms = int(time.time() * 1000)
     for record in fetch.records:
-        partition, offset, stamp = record.partition, record.offset, record.timestamp
+        partition, offset = record.partition, record.offset
         place = f"{record.topic}:{partition}:{offset}"
-        # On a topic that keeps its producers' timestamps, one may be missing or far ahead.
-        stamp = stamp if stamp is not None and 0 < stamp < now_ms + 60_000 else now_ms
+        stamp = (
+            record.timestamp if record.timestamp_type == _BROKERS_TIME else _claimed(record, fetch, expiry_ms, now_ms)
+        )
         try:
-            writing = decode_writing(record.value, place, stamp)
+            writing = decode_writing(record.value, place, record.timestamp)
         except Malformed as error:
             reject = Reject(place=place, time=arrival(stamp), reason=error.reason, detail=str(error))
             batch.refusals.append(Refusal(partition, offset, reject))
@@ -84,3 +88,12 @@ def decode(fetch: Fetch, detector: Detector) -> Batch:
                 Arrival(partition, offset, stamp, writing, seconds, digest(writing.subject), hashed_id)
             )
     return batch
+
+
+def _claimed(record: ConsumerRecord, fetch: Fetch, expiry_ms: int, now_ms: int) -> int:
+    """When a record arrived, on a topic that keeps its producers' timestamps.
+
+    One that is new to the group has not expired, whatever it claims: a backfill may carry its writings' own dates.
+    """
+    earliest = 0 if record.offset < fetch.read_before[record.partition] else now_ms - expiry_ms
+    return int(record.timestamp) if earliest < record.timestamp < now_ms else now_ms

@@ -1,7 +1,7 @@
 """Reading the writings topic from the positions in Redis. The group's offsets only measure lag and reveal a loss."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from aiokafka import ConsumerRecord, TopicPartition
 from aiokafka.errors import NoOffsetForPartitionError, OffsetOutOfRangeError
@@ -16,7 +16,7 @@ from streams.connection import Kafka
 log = logging.getLogger(__name__)
 
 Assignment = frozenset[TopicPartition]
-_IDLE_MS = 250
+_IDLE_MS, _TOP_UP_MS = 250, 10
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,8 @@ class Fetch:
 
     spans: dict[int, range]
     records: list[ConsumerRecord]
-    seek: int
+    seek: int = 0
+    read_before: dict[int, int] = field(default_factory=dict)  # the group's offsets at that seek
 
 
 class Reader:
@@ -37,6 +38,7 @@ class Reader:
         self._assignment: Assignment | None = None
         self._seeks = 0
         self._cursors: dict[int, int] = {}
+        self._read_before: dict[int, int] = {}
 
     @property
     def partitions(self) -> list[int]:
@@ -65,7 +67,10 @@ class Reader:
     async def _fetch(self, assignment: Assignment, limit: int) -> Fetch | None:
         client = self._consumer.client
         try:
-            fetched = await client.getmany(timeout_ms=_IDLE_MS, max_records=limit)
+            records = await self._consumer.records(_IDLE_MS, limit)
+            # The client fetched those as the last batch began, and nothing since. The rest would wait a batch longer.
+            if 0 < len(records) < limit:
+                records += await self._consumer.records(_TOP_UP_MS, limit - len(records))
         except (NoOffsetForPartitionError, OffsetOutOfRangeError):
             return None
         # A rebalance makes a new set, even of the same partitions, and moves the client to the group's offsets.
@@ -73,7 +78,7 @@ class Reader:
             return None
         starts, self._cursors = self._cursors, {at.partition: await client.position(at) for at in assignment}
         spans = {partition: range(starts[partition], end) for partition, end in self._cursors.items()}
-        return Fetch(spans, [record for records in fetched.values() for record in records], self._seeks)
+        return Fetch(spans, records, self._seeks, self._read_before)
 
     async def _seek(self) -> Assignment:
         self._seeks += 1
@@ -87,6 +92,7 @@ class Reader:
         await self._consumer.in_thread(self._move(assignment, starts))
         self._consumer.forget_acks()
         self._assignment, self._cursors = assignment, cursors
+        self._read_before = {p: max(offsets[p].committed, self._read_before.get(p, 0)) for p in cursors}
         metrics.ASSIGNED.set(len(assignment))
         if assignment:
             log.info("Reading partitions %s", self.partitions, extra={"event": "assigned"})

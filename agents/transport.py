@@ -10,7 +10,7 @@ from collections.abc import Coroutine, Mapping
 from typing import Any, TypeVar
 
 import faust
-from aiokafka import AIOKafkaConsumer
+from aiokafka import AIOKafkaConsumer, ConsumerRecord
 from aiokafka.errors import KafkaError
 from faust.tables.manager import TableManager
 from faust.transport.drivers import aiokafka as driver
@@ -23,6 +23,7 @@ from streams.connection import Kafka
 T = TypeVar("T")
 
 SESSION_SECONDS = 8
+ABSENT_SECONDS = 60
 REQUEST_SECONDS = 15
 _COMMIT_SECONDS = 0.25
 
@@ -55,7 +56,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
             heartbeat_interval_ms=500,
             request_timeout_ms=REQUEST_SECONDS * 1000,
             # A worker that takes nothing for this long leaves its partitions to the others, until it takes again.
-            max_poll_interval_ms=60_000,
+            max_poll_interval_ms=ABSENT_SECONDS * 1000,
             # New partitions are noticed this soon.
             metadata_max_age_ms=5_000,
             # A busy partition's next fetch waits behind the idle ones' long poll.
@@ -79,6 +80,15 @@ class Consumer(driver.Consumer):
 
     async def in_thread(self, call: Coroutine[Any, Any, T]) -> T:
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(call, self._thread.thread_loop))
+
+    async def records(self, timeout_ms: int, limit: int) -> list[ConsumerRecord]:
+        """In the consumer's thread."""
+        try:
+            fetched = await self.client.getmany(timeout_ms=timeout_ms, max_records=limit)
+        finally:
+            # aiokafka counts a call that raised as still running, and so would never notice a stuck worker.
+            self.client._subscription._fetch_count = 0
+        return [record for records in fetched.values() for record in records]
 
     async def force_commit(self, topics: Any = None, start_new_transaction: bool = True) -> bool:
         """Called by Faust on its timer, before a rebalance and at the end. Failing costs nothing but a stale lag."""

@@ -35,6 +35,7 @@ from streams.connection import Kafka
 from streams.corpus import read_corpus
 from streams.limits import EARLIEST
 from streams.ordering import by_round
+from tests.agents.launcher import wait_for
 from tests.agents.rig import Rig
 from tests.bundles import keyword_bundle
 
@@ -48,16 +49,20 @@ def report(name, figure, remark=""):
     print(f"{name:<58}{figure:>16}  {remark}".rstrip(), flush=True)
 
 
+def start_worker(rig):
+    worker = psutil.Popen([sys.executable, "-m", "moodstream", "worker", "--log-level", "warning"], env=rig.environ)
+    rig.callback(lambda: worker.poll() is None and (worker.terminate(), worker.wait()))
+    return worker
+
+
 def worker_rate(rig, total):
-    worker = rig.launch("worker", "--log-level", "warning")
-    process, marks = psutil.Process(worker.pid), []
+    worker, marks = start_worker(rig), []
     while (done := rig.counted()) < total:
-        assert worker.running, worker.log
+        assert worker.poll() is None
         if not marks and done >= total // 10:
-            marks = [done, time.perf_counter(), sum(process.cpu_times()[:2])]
+            marks = [done, time.perf_counter(), sum(worker.cpu_times()[:2])]
         time.sleep(0.02)
-    writings, seconds, cpu = np.array([done, time.perf_counter(), sum(process.cpu_times()[:2])]) - marks
-    worker.stop()
+    writings, seconds, cpu = np.array([done, time.perf_counter(), sum(worker.cpu_times()[:2])]) - marks
     return writings / seconds, f"{cpu / writings * 1e6:.0f} µs of worker CPU each"
 
 
@@ -113,7 +118,7 @@ def latency(open_rig, source, options):
     ]
     sent, received = [], {}
     with open_rig(options.bundle) as rig:
-        rig.launch("worker", "--log-level", "warning")
+        start_worker(rig)
         rig.share(1)
         producer = rig.producer(**{"linger.ms": 2})
         producer.list_topics(rig.topic)
@@ -127,7 +132,7 @@ def latency(open_rig, source, options):
                 sent.append(time.perf_counter())
                 producer.produce(rig.topic, encode(one), one.subject)
             producer.flush()
-            rig.finish()
+            wait_for(lambda: rig.status().lag == 0, "the lag to reach zero")
     delays = [1000 * (at - sent[int(id)]) for (id, _), at in received.items()]
     median, p99, worst = np.percentile(delays, [50, 99, 100])
     remark = f"median {median:.0f} ms, worst {worst:.0f} ms, of {len(delays):,} alerts"

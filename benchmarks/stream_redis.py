@@ -45,7 +45,7 @@ class Feeder:
             writing = Writing(subject, "", f"{offset:032x}", time=when, place=f"moodstream.writings:0:{offset}")
             identity = (int(when.timestamp()), digest(subject), id_hash(writing.id))
             arrivals.append(Arrival(0, offset, now_ms, writing, *identity, self.chance.choice(self.summaries)))
-        return Batch(Fetch({0: range(arrivals[0].offset, arrivals[-1].offset + 1)}, [], 0), self.detector, arrivals)
+        return Batch(Fetch({0: range(arrivals[0].offset, arrivals[-1].offset + 1)}, []), self.detector, arrivals)
 
     async def save(self, batch):
         loaded = await self.tables.load([0], batch.fields())

@@ -1,3 +1,4 @@
+import os
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Annotated
@@ -90,6 +91,8 @@ def worker(
     kafka, redis_url = settings.kafka(brokers, prefix), settings.redis_url(redis)
     ensure_topics(kafka)
 
+    # Read once, as PyTorch loads. Idle OpenMP threads would spin for milliseconds on the cores that the encoder needs.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     from agents import logs
     from agents.worker import run
 

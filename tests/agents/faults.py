@@ -24,6 +24,10 @@ def short_session():
     transport.SESSION_SECONDS = 2
 
 
+def short_absence():
+    transport.ABSENT_SECONDS = 3
+
+
 def paced(hurry, seconds):
     """Slow batches until the file `hurry` exists, so that a fault has a run to land in."""
     _before(Detector, "summarise", lambda _, writings: hurry.exists() or len(writings) < 2 or time.sleep(seconds))

@@ -178,6 +178,13 @@ class Rig(ExitStack):
         script = "for _, key in ipairs(redis.call('KEYS', ARGV[1])) do redis.call('DEL', key) end"
         self.redis.eval(script, 0, f"{self.kafka.prefix}:*")
 
+    def recreate_topic(self, partitions, configs=None):
+        with clients.admin(self.kafka) as admin:
+            admin.delete_topics([self.topic])
+            wait_for(lambda: self.topic not in admin.list_topics(), "the topic to go")
+            admin.create_topics({self.topic: {"num_partitions": partitions, "configs": configs or {}}})
+            admin.wait_for_topics([self.topic])
+
     def records(self, kind):
         at, found = TopicPartition(self.kafka.topic(kind), 0), []
         with clients.consumer(self.kafka, auto_offset_reset="earliest", fetch_max_wait_ms=20) as consumer:

@@ -11,6 +11,7 @@ import pytest
 from agents.control import promote
 from agents.errors import WorkerError
 from streams import clients
+from streams.codec import encode
 from tests.agents import faults
 from tests.agents.launcher import wait_for
 from tests.agents.rig import corpus, fault_free, writing
@@ -129,6 +130,19 @@ def test_a_subject_expires_by_the_brokers_clock_and_a_rebuild_does_not_revive_it
     rig.lose_redis()
     rig.finish()
     assert is_gone(rig, "ann") and len(rig.alerts()) == worker.metric("skipped_total", reason="expired") == 1
+
+
+def test_a_backfill_stamped_with_its_old_dates_is_scored_on_a_topic_that_keeps_producers_timestamps(rig):
+    rig.recreate_topic(1, {"message.timestamp.type": "CreateTime", "retention.ms": "-1"})
+    producer = rig.producer()
+    for one in (writings := [writing("ann", "tea", 0), writing("ann", "thunder", 1)]):
+        producer.produce(rig.topic, encode(one), timestamp=int(one.time.timestamp() * 1000))
+    producer.flush(30)
+    worker = rig.worker()
+    rig.check(writings)
+    rig.lose_redis()
+    rig.finish()
+    assert worker.metric("skipped_total", reason="expired") == 2 and worker.events("expired")
 
 
 def test_writings_before_alerts_after_build_state_and_raise_nothing(rig):

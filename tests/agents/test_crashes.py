@@ -137,6 +137,22 @@ def test_a_stuck_batch_holds_up_neither_a_joining_worker_nor_the_metrics(rig, tm
     rig.check(writings)
 
 
+@pytest.mark.slow
+def test_a_worker_stuck_for_long_leaves_its_partitions_to_the_others_and_then_rejoins(rig, tmp_path):
+    writings = corpus()
+    rig.send(writings[:1200])
+    (stuck := tmp_path / "stuck").touch()
+    slow = rig.worker(faults=[faults.short_absence, partial(faults.stuck_while, stuck)])
+    wait_for(stuck.with_suffix(".reached").exists, "the batch to stick")
+    rig.worker()
+    rig.finish()
+    stuck.unlink()
+    rig.share(2)
+    rig.send(writings[1200:])
+    rig.check(writings)
+    assert slow.metric("writings_total") > 0
+
+
 def test_a_fatal_error_in_a_rebalance_ends_the_worker_and_another_carries_on(rig):
     rig.send(writings := corpus())
     doomed = rig.slow_worker(faults=[partial(faults.rebalance_fails, 1)])

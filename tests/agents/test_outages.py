@@ -9,7 +9,6 @@ from kafka import TopicPartition
 
 from moodstream.services.server import free_ports
 from streams import clients
-from streams.topics import ensure_topics
 from tests.agents import faults
 from tests.agents.launcher import wait_for
 from tests.agents.rig import corpus, essence, fault_free, writing
@@ -23,13 +22,6 @@ def unready(worker, cause):
 def delete_before(rig, offset):
     with clients.admin(rig.kafka) as admin:
         admin.delete_records({TopicPartition(rig.topic, 0): offset})
-
-
-def recreate(rig, partitions=6):
-    with clients.admin(rig.kafka) as admin:
-        admin.delete_topics([rig.topic])
-        wait_for(lambda: rig.topic not in admin.list_topics(), "the topic to go")
-    ensure_topics(rig.kafka, partitions)
 
 
 @pytest.mark.parametrize("ending", ["kill", pytest.param("stop", marks=pytest.mark.slow)])
@@ -175,7 +167,7 @@ def test_a_topic_created_again_stops_the_worker_with_instructions_that_lose_noth
     rig.send(writings[:600])
     running = rig.worker()
     rig.finish()
-    recreate(rig, partitions=2)
+    rig.recreate_topic(partitions=2)
     # Enough to pass the old positions, so that offsets alone would look like a stream that carried on.
     rig.send(writings[600:])
     assert running.wait() == 1
@@ -192,7 +184,7 @@ def test_an_unsent_alert_survives_its_partition_vanishing_with_the_topic(rig, tm
     worker = rig.worker(faults=[partial(faults.sends_fail, refusing)])
     unready(worker, "Kafka failed")
     worker.kill()
-    recreate(rig, partitions=1)
+    rig.recreate_topic(partitions=1)
     rig.worker("--new-topic")
     assert essence(wait_for(rig.alerts, "the alert")) == essence(fault_free(rig.bundle, writings)[1])
 
