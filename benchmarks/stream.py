@@ -125,9 +125,9 @@ def latency(open_rig, source, options):
         with receiving(rig, received):
             started = time.perf_counter()
             for n, one in enumerate(writings):
-                # In bursts every 10 ms, so that the sender leaves the cores to what is measured.
+                # In bursts every 25 ms, so that the sender leaves the cores to what is measured.
                 if (early := started + n / rate - time.perf_counter()) > 0:
-                    time.sleep(early + 0.01)
+                    time.sleep(early + 0.025)
                     producer.poll(0)
                 sent.append(time.perf_counter())
                 producer.produce(rig.topic, encode(one), one.subject)

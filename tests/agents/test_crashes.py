@@ -56,7 +56,7 @@ def test_sigkill_at_random_moments_loses_and_repeats_nothing(rig):
     rig.check(writings)
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize("number", [signal.SIGTERM, pytest.param(signal.SIGINT, marks=pytest.mark.slow)])
 def test_a_stop_signal_finishes_the_batches_in_hand_commits_them_and_exits_zero(rig, number):
     rig.send(writings := corpus())
     worker = rig.slow_worker(real_session=True)
@@ -101,6 +101,7 @@ def test_workers_going_from_one_to_three_to_one_lose_and_repeat_nothing(rig):
     rig.check(writings)
 
 
+@pytest.mark.slow
 def test_a_rolling_restart_loses_and_repeats_nothing(rig):
     rig.send(writings := corpus(100, 60))
     old = rig.slow_worker()
