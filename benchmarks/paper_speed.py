@@ -10,6 +10,8 @@ import argparse
 import json
 import sys
 import time
+from copy import deepcopy
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +22,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from benchmarks.paper_baseline import StockDmem, stock_moods
 from model_store.bundle import open_bundle
+from model_store.encoders.products import quickest
 from model_store.scorer import Scorer, choose_device
 from model_store.text import normalise
 from model_store.training.settings import PRESETS
@@ -95,18 +98,28 @@ def main():
         )
         print(f"stock PyTorch, batch {batch}: {rates[batch]} writings/s", file=sys.stderr)
         torch.cuda.empty_cache()
-    scorer = Scorer(model.to(device), vocabulary, "concat")
-    rate, moods = timed(lambda some: served_moods(scorer, some), subjects, options.repeats)
-    gaps = np.abs(moods - expected)
+    # A GPU has one way to serve. On a CPU, training measures how much rounding a model bears: these stand for each.
+    errors = {"float16": None} if device.type == "cuda" else {quickest(e).__name__: e for e in (None, 0.02, 0.0)}
+    served, measured = {}, model.encoder.config["int8_error"]
+    for name, error in errors.items():
+        model.encoder.config["int8_error"] = error
+        scorer = Scorer(deepcopy(model).to(device), vocabulary, "concat")
+        rate, moods = timed(partial(served_moods, scorer), subjects, options.repeats)
+        gaps = np.abs(moods - expected)
+        served[name] = {
+            "per_second": rate,
+            "ratio": round(rate / max(rates.values()), 2),
+            "mood_difference": {"mean": gaps.mean(), "p99": np.percentile(gaps, 99), "largest": gaps.max()},
+        }
     result = {
         "device": torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
         "threads": torch.get_num_threads(),
         "weights": "trained" if options.model else "random",
         "writings": sum(map(len, subjects)),
         "stock_per_second": rates,
-        "served_per_second": rate,
-        "ratio": round(rate / max(rates.values()), 2),
-        "mood_difference": {"mean": gaps.mean(), "p99": np.percentile(gaps, 99), "largest": gaps.max()},
+        "served": served,
+        "int8_error": measured,
+        "served_by_default": "float16" if device.type == "cuda" else quickest(measured).__name__,
     }
     print(json.dumps(result, indent=2))
 

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from model_store.encoders import Encoder
+from model_store.encoders.products import quickest
 
 # Weight drop and input dropout are the paper's. It leaves the others unstated, so they are ULMFiT's.
 WEIGHT_DROP, INPUT_DROPOUT, WORD_DROPOUT, HIDDEN_DROPOUT = 0.2, 0.25, 0.02, 0.15
@@ -19,9 +20,18 @@ WEIGHT_DROP, INPUT_DROPOUT, WORD_DROPOUT, HIDDEN_DROPOUT = 0.2, 0.25, 0.02, 0.15
 class AwdLstm(Encoder):
     kind = "awd-lstm"
 
-    def __init__(self, vocabulary: int, width: int = 400, hidden: int = 1150, longest: int = 4096) -> None:
+    def __init__(
+        self,
+        vocabulary: int,
+        width: int = 400,
+        hidden: int = 1150,
+        longest: int = 4096,
+        int8_error: float | None = None,
+    ) -> None:
+        """`int8_error` is how far 8-bit products move the trained model's log-odds, where that has been measured."""
         super().__init__()
         self.config = {"vocabulary": vocabulary, "width": width, "hidden": hidden, "longest": longest}
+        self.config["int8_error"] = int8_error
         self.width, self.longest = width, longest
         self.words = nn.Embedding(vocabulary, width)
         nn.init.uniform_(self.words.weight, -0.1, 0.1)
@@ -57,11 +67,9 @@ class AwdLstm(Encoder):
 
     @torch.no_grad()
     def for_serving(self) -> Encoder:
-        from model_store.encoders.lstm_serving import Aligned, Quantised
+        from model_store.encoders.lstm_serving import Aligned, Stepped
 
-        if self.words.weight.is_cuda:
-            return Aligned(self)
-        return Quantised(self) if torch.backends.cpu.get_cpu_capability().startswith("AVX") else self
+        return Aligned(self) if self.words.weight.is_cuda else Stepped(self, quickest(self.config["int8_error"]))
 
     def _run(self, x: Tensor, columns: slice, weights: list[Tensor]) -> Tensor:
         incoming, recurrent, *biases = weights

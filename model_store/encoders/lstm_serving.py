@@ -1,6 +1,6 @@
 """The AWD-LSTM as it is served. Shapes: P tokens of a batch packed step by step, N pieces, H a direction's units."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +9,7 @@ from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 
 from model_store.encoders import Encoder
 from model_store.encoders.awd_lstm import AwdLstm, mirrored
+from model_store.encoders.products import Product, exact
 
 _ROWS = 256  # of inputs projected at once: enough for a product to run at full speed, and few enough to stay in cache
 
@@ -65,37 +66,42 @@ def _padded(weights: Sequence[Tensor], halves: int) -> list[Tensor]:
     return [_aligned(torch.unflatten(incoming, 1, (halves, -1)), 2).flatten(1), _aligned(recurrent, 1), *biases]
 
 
-class Quantised(_Served):
-    """For an x86 processor with AVX2 or later: products in 8-bit integers, and everything else in full precision."""
+class Stepped(_Served):
+    """For a CPU. Only the products are rounded, and only as `product` rounds them."""
 
     cpu_batch = 16_384
 
-    def __init__(self, trained: AwdLstm) -> None:
+    def __init__(self, trained: AwdLstm, product: Callable[[Tensor], Product]) -> None:
         super().__init__(trained)
+        self.units = [layer[0][1].shape[1] for layer in trained.weights()]
         # A sigmoid is far quicker than a tanh, and tanh(x) = 2 sigmoid(2x) - 1.
         doubled = [[[_double_third_gate(one) for one in weights] for weights in layer] for layer in trained.weights()]
-        self.first = [(incoming, a + b, _Product(recurrent)) for incoming, recurrent, a, b in doubled[0]]
-        self.later = [
-            [(_Product(incoming), a + b, _Product(recurrent)) for incoming, recurrent, a, b in layer]
-            for layer in doubled[1:]
+        self.layers = [
+            [
+                ((product if depth else exact)(incoming), a + b, product(recurrent))
+                for incoming, recurrent, a, b in layer
+            ]
+            for depth, layer in enumerate(doubled)
         ]
 
     def states(self, ids: Tensor, places: PackedSequence, mask: Tensor) -> Tensor:
         sizes, forwards = places.batch_sizes.tolist(), torch.arange(len(ids))
         packed_at = torch.zeros(mask.shape, dtype=torch.long).put_(places.data, forwards)
         orders = (forwards, packed_at.gather(1, mirrored(mask)).take(places.data))
-        # The first layer's input depends on the word alone, and a batch holds few distinct words.
         words, nth = torch.unique(ids, return_inverse=True)
-        x = torch.empty(len(ids), 2, self.first[0][2].inputs)
-        for (weight, bias, recurrent), order, out in zip(self.first, orders, x.unbind(1), strict=True):
-            table = functional.linear(self.words(words), weight, bias)
-            _recur((table.index_select(0, rows) for rows in torch.split(nth[order], sizes)), recurrent, order, out)
-        for layer in self.later:
-            rounded, scales = map(torch.cat, zip(*map(_to_bytes, torch.split(x.flatten(1), _ROWS)), strict=True))
-            x = x.resize_(len(ids), 2, layer[0][2].inputs)
-            for (incoming, bias, recurrent), order, out in zip(layer, orders, x.unbind(1), strict=True):
-                _recur(_projected(rounded[order], scales[order], sizes, incoming, bias), recurrent, order, out)
-        return x.flatten(1)
+        x: Tensor = self.words(words)
+        for depth, layer in enumerate(self.layers):
+            both = torch.empty(len(ids), 2, self.units[depth])
+            for (incoming, bias, recurrent), order, out in zip(layer, orders, both.unbind(1), strict=True):
+                if depth:
+                    inputs = _projected(x, order, sizes, incoming, bias)
+                else:
+                    # The first layer's input depends on the word alone, and a batch holds few distinct words.
+                    table = incoming(x, bias)
+                    inputs = (table.index_select(0, rows) for rows in torch.split(nth[order], sizes))
+                _recur(inputs, recurrent, order, out)
+            x = both.flatten(1)
+        return x
 
 
 def _double_third_gate(weight: Tensor) -> Tensor:
@@ -103,51 +109,24 @@ def _double_third_gate(weight: Tensor) -> Tensor:
     return torch.cat([admit, keep, 2 * new, show])
 
 
-def _to_bytes(x: Tensor) -> tuple[Tensor, Tensor]:
-    """Bytes centred on 128, and their scales. Each row has its own, so that no piece affects another."""
-    scales = x.abs().amax(1, keepdim=True).clamp_(1e-12).div_(127)
-    return (x / scales).add_(128.5).to(torch.uint8), scales
-
-
-class _Product:
-    """`x @ weight.T` for the bytes of `_to_bytes`, short of their scales."""
-
-    def __init__(self, weight: Tensor) -> None:
-        # With weights of 7 bits, the 16-bit sums of a processor without VNNI cannot overflow.
-        self.steps, self.inputs = weight.abs().amax(1).clamp(1e-12) / 64, weight.shape[1]
-        whole = (weight / self.steps[:, None]).round()
-        self.packed = torch.ops.onednn.qlinear_prepack(whole.to(torch.int8), None)
-        # oneDNN would work this out again on every call if it were told where the bytes are centred.
-        self.offset, self.zeros = -128 * whole.sum(1) * self.steps, torch.zeros(len(weight), dtype=torch.long)
-
-    def __call__(self, x: Tensor) -> Tensor:
-        product: Tensor = torch.ops.onednn.qlinear_pointwise(
-            x, 1.0, 0, self.packed, self.steps, self.zeros, self.offset, 1.0, 0, torch.float32, "none", [], ""
-        )
-        return product
-
-
-def _projected(x: Tensor, scales: Tensor, sizes: list[int], incoming: _Product, bias: Tensor) -> Iterator[Tensor]:
+def _projected(x: Tensor, order: Tensor, sizes: list[int], incoming: Product, bias: Tensor) -> Iterator[Tensor]:
     """The input's part of the gates, step by step."""
     ahead, start = torch.empty(0), 0
     for size in sizes:
         if len(ahead) < size:
-            rows = slice(start, start + size * -(-_ROWS // size))
-            ahead = incoming(x[rows])
-            torch.addcmul(bias, ahead, scales[rows], out=ahead)
+            ahead = incoming(x.index_select(0, order[start : start + size * -(-_ROWS // size)]), bias)
         yield ahead[:size]
         ahead, start = ahead[size:], start + size
 
 
-def _recur(inputs: Iterator[Tensor], recurrent: _Product, order: Tensor, out: Tensor) -> None:
+def _recur(inputs: Iterator[Tensor], recurrent: Product, order: Tensor, out: Tensor) -> None:
     """Takes each step's [N, 4H] gates from the input, and fills `out` [P, H]. Pieces that end are the last rows."""
     start = 0
     for gates in inputs:
         size = len(gates)
         if not start:
-            state, twice_cell = gates.new_zeros(2, size, recurrent.inputs)
-        rounded, scales = _to_bytes(state[:size])
-        admit, keep, new, show = gates.addcmul_(recurrent(rounded), scales).sigmoid_().chunk(4, 1)
+            state, twice_cell = gates.new_zeros(2, size, out.shape[1])
+        admit, keep, new, show = recurrent(state[:size], gates).sigmoid_().chunk(4, 1)
         twice_cell = twice_cell[:size].mul_(keep).addcmul_(admit, new.sub_(0.5), value=4)
         state = twice_cell.sigmoid().sub_(0.5).mul_(show).mul_(2)
         out.index_copy_(0, order[start : start + size], state)

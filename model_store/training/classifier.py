@@ -20,7 +20,7 @@ from model_store.training.windows import Window, Windows
 _VALIDATION_STEPS = (4, 50)
 # Tokens whose activations are held at once. A larger step adds up its gradient part by part.
 _PART = {"cpu": 3072, "cuda": 49_152}
-_BATCH = {"cpu": 1024, "cuda": 98_304}
+_BATCH = {"cpu": 512, "cuda": 98_304}
 
 
 def classifier_stage(model: Dmem, windows: Windows, settings: Settings) -> Stage:

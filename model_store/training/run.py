@@ -23,6 +23,7 @@ from model_store.tokens import Vocabulary
 from model_store.training import checkpoint as checkpoints
 from model_store.training.classifier import classifier_stage
 from model_store.training.language import language_stages
+from model_store.training.rounding import int8_error
 from model_store.training.settings import Settings
 from model_store.training.stage import Display, Stage, run_stage
 from model_store.training.start import continued_model, new_model
@@ -65,6 +66,9 @@ def train(job: Job, home: Path, device: torch.device, display: Display, save_eve
             run_stage(model, stage, checkpoint, settings.seed, display)
     checkpoint.save(model)
 
+    if isinstance(model.encoder, AwdLstm):
+        unseen = list(compress(subjects.texts, held))
+        model.encoder.config["int8_error"] = int8_error(model, vocabulary, settings.window, unseen)
     scorer = Scorer(deepcopy(model), vocabulary, settings.window, WINDOW)
     validation = validate(_held_out_series(scorer, subjects, held, display), seed=settings.seed)
     folder, version = next_version(home, job.name)

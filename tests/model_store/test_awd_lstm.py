@@ -8,10 +8,12 @@ from benchmarks.paper_baseline import stock_moods
 from benchmarks.paper_speed import as_stock, served_moods
 from model_store.dmem import Dmem
 from model_store.encoders.awd_lstm import AwdLstm, locked_dropout
-from model_store.encoders.lstm_serving import Aligned
+from model_store.encoders.lstm_serving import Aligned, Stepped
+from model_store.encoders.products import exact, has_int8, in_bfloat16, in_int8, quickest
 from model_store.scorer import Scorer
 from model_store.training.language import contexts, learn_vocabulary
-from tests.bundles import WORDS, word_vocabulary
+from model_store.training.rounding import int8_error
+from tests.bundles import ORDINARY, WORDS, word_vocabulary
 from tests.trainable import histories
 
 LENGTHS = st.lists(st.integers(1, 20), min_size=1, max_size=40)
@@ -36,16 +38,32 @@ def test_the_default_sizes_are_the_papers():
     assert sizes == [(400, 575, True), (1150, 575, True), (1150, 200, True)]
 
 
-@pytest.mark.parametrize(("processor", "tolerance"), [("AVX2", 0.01), ("DEFAULT", 1e-5)])
-def test_served_moods_are_those_of_stock_pytorch_with_the_same_weights(monkeypatch, processor, tolerance):
-    if processor == "DEFAULT":
-        monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: processor)
-    model, subjects = Dmem(lively(), 2), [[*texts, ""] for texts in histories(4).values()]
-    model.head.out.data.normal_()
+@pytest.mark.parametrize("bfloat16", [False, True])
+@pytest.mark.parametrize(("sharpness", "rounded"), [(0.2, True), (60, False)])
+def test_served_moods_are_stock_pytorchs_however_sharp_the_classifier(monkeypatch, sharpness, rounded, bfloat16):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: bfloat16)
+    model, subjects = Dmem(lively(), 2), [[*texts, ""] for texts in histories(4, words=ORDINARY).values()]
+    model.head.out.data.normal_(0, sharpness)
+    model.encoder.config["int8_error"] = error = int8_error(model, word_vocabulary(), "concat", subjects)
+    assert (quickest(error) is in_int8) == (rounded and has_int8())
     expected = stock_moods(subjects, model=as_stock(model, word_vocabulary()))
     moods = served_moods(Scorer(model, word_vocabulary(), "concat"), subjects)
-    assert np.ptp(expected, axis=0).max() > 0.1
-    np.testing.assert_allclose(moods, expected, atol=tolerance)
+    assert np.ptp(expected, axis=0).max() > 0.02
+    np.testing.assert_allclose(moods, expected, atol=0.01 if rounded else 1e-3)
+
+
+@pytest.mark.parametrize(
+    ("processor", "bfloat16", "products"),
+    [
+        ("DEFAULT", False, [exact, exact, exact, exact]),
+        ("AVX2", False, [in_int8, exact, exact, exact]),
+        ("AVX512", True, [in_int8, in_bfloat16, exact, exact]),
+    ],
+)
+def test_products_are_rounded_only_as_the_processor_and_the_model_allow(monkeypatch, processor, bfloat16, products):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: processor)
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: bfloat16)
+    assert [quickest(error) for error in (0.001, 0.02, 0.2, None)] == products
 
 
 @settings(derandomize=True, max_examples=10, deadline=None)
@@ -55,20 +73,21 @@ def test_the_layout_for_a_gpu_gives_the_same_states(lengths):
     torch.testing.assert_close(Aligned(encoder)(ids, mask)[mask], encoder(ids, mask)[mask])
 
 
-@settings(derandomize=True, max_examples=10, deadline=None)
+@pytest.mark.parametrize(("product", "tolerance"), [(exact, 1e-5), (in_bfloat16, 0.01), (quickest(0), 0.03)])
+@settings(derandomize=True, max_examples=5, deadline=None)
 @given(LENGTHS)
-def test_served_states_do_not_depend_on_the_batch(lengths):
+def test_served_states_are_the_trained_ones_whatever_the_batch(product, tolerance, lengths):
     encoder, (ids, mask) = lively(), batch(lengths)
-    served, first = encoder.for_serving(), (slice(1), slice(lengths[0]))
-    torch.testing.assert_close(served(ids, mask)[first], served(ids[first], mask[first]), atol=2e-3, rtol=0)
-    torch.testing.assert_close(served(ids, mask)[mask], encoder(ids, mask)[mask], atol=0.03, rtol=0)
+    served, first = Stepped(encoder, product), (slice(1), slice(lengths[0]))
+    torch.testing.assert_close(served(ids, mask)[first], served(ids[first], mask[first]), atol=tolerance / 10, rtol=0)
+    torch.testing.assert_close(served(ids, mask)[mask], encoder(ids, mask)[mask], atol=tolerance, rtol=0)
 
 
 def test_the_largest_weights_and_states_do_not_overflow_when_served():
     encoder, (ids, mask) = lively(), batch([6, 6])
     for weight in encoder.parameters():
         weight.fill_(0.05)
-    torch.testing.assert_close(encoder.for_serving()(ids, mask), encoder(ids, mask), atol=1e-4, rtol=0)
+    torch.testing.assert_close(Stepped(encoder, quickest(0))(ids, mask), encoder(ids, mask), atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("training", [False, True])
