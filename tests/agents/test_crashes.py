@@ -115,6 +115,7 @@ def test_a_rolling_restart_loses_and_repeats_nothing(rig):
     rig.check(writings)
 
 
+@pytest.mark.slow
 def test_a_killed_workers_partitions_move_within_fifteen_seconds(rig):
     rig.send(writings := corpus(100, 60))
     victim, survivor = rig.slow_worker(real_session=True), rig.slow_worker(real_session=True)

@@ -4,6 +4,8 @@ import json
 from collections import Counter
 from functools import partial
 
+import pytest
+
 from streams import clients
 from tests.agents import faults
 from tests.agents.launcher import wait_for
@@ -95,6 +97,7 @@ def test_unkeyed_writings_that_reach_two_workers_at_once_each_count_once(rig):
         assert Counter(point.time for point in series) == Counter(w.time for w in writings if w.subject == name)
 
 
+@pytest.mark.slow
 def test_another_clients_hash_and_new_partitions_move_subjects_without_losing_their_state(rig):
     writings = corpus(40, 45)
     rig.worker(), rig.worker()
