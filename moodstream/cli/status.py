@@ -67,13 +67,15 @@ def _wait(reader: "StatusReader", timeout: float | None) -> "Status":
 
 
 def _show(found: "Status", promoted: str | None) -> None:
+    from moodstream.layout import aligned
     from moodstream.terminal import printable
 
     owners = {partition: worker.name for worker in found.workers for partition in worker.partitions}
-    lines = [f"{found.topic}: lag {found.lag:,}", "", f"{'partition':>9}  {'end':>14}  {'lag':>12}  worker"]
-    for one in found.partitions:
-        lines.append(f"{one.partition:>9}  {one.end:>14,}  {one.lag:>12,}  {owners.get(one.partition, '-')}")
-    lines.append("")
+    rows = [
+        (owners.get(one.partition, "-"), str(one.partition), f"{one.end:,}", f"{one.lag:,}") for one in found.partitions
+    ]
+    table = aligned([("worker", "partition", "end", "lag"), *rows], left=1)
+    lines = [f"{found.topic}: lag {found.lag:,}", "", *table, ""]
     for worker in found.workers:
         state = f"not ready ({'; '.join(worker.problems)})" if worker.problems else "ready"
         lines.append(f"{worker.name}: {state}, model {worker.model or 'none'}, {worker.metrics}/metrics")
