@@ -115,6 +115,11 @@ class _Producer(driver.Producer):
     def _settings_auth(self) -> Mapping[str, Any]:
         return self.app.kafka.client_config()  # type: ignore[attr-defined,no-any-return]
 
+    async def on_start(self) -> None:
+        await super().on_start()
+        # The first alert would otherwise wait for its topic's metadata.
+        await self._ensure_producer().partitions_for(self.app.kafka.topic("alerts"))  # type: ignore[attr-defined]
+
     async def flush(self) -> None:
         """Faust flushes inside a rebalance, without a deadline. The outbox already holds whatever is unconfirmed."""
 
