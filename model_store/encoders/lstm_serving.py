@@ -12,6 +12,7 @@ from model_store.encoders.awd_lstm import AwdLstm, mirrored
 from model_store.encoders.products import Product, exact
 
 _ROWS = 256  # of inputs projected at once: enough for a product to run at full speed, and few enough to stay in cache
+WORTH_ROUNDING = 2**19  # weights. For fewer, converting to and fro takes longer than the product saves.
 
 
 class _Served(Encoder):
@@ -76,9 +77,13 @@ class Stepped(_Served):
         self.units = [layer[0][1].shape[1] for layer in trained.weights()]
         # A sigmoid is far quicker than a tanh, and tanh(x) = 2 sigmoid(2x) - 1.
         doubled = [[[_double_third_gate(one) for one in weights] for weights in layer] for layer in trained.weights()]
+
+        def rounded(weight: Tensor) -> Product:
+            return product(weight) if weight.numel() >= WORTH_ROUNDING else exact(weight)
+
         self.layers = [
             [
-                ((product if depth else exact)(incoming), a + b, product(recurrent))
+                ((rounded if depth else exact)(incoming), a + b, rounded(recurrent))
                 for incoming, recurrent, a, b in layer
             ]
             for depth, layer in enumerate(doubled)

@@ -8,8 +8,8 @@ from torch.nn import functional
 
 Product = Callable[[Tensor, Tensor], Tensor]  # (x, base) -> base + x @ weight.T
 
-# A mood moves by at most a quarter of its log-odds, so within this it takes five times the usual error to move 0.01.
-_TOLERATED = 0.008
+# Errors have a long tail: a trained model's worst mood moved 1.4 times as far as its log-odds usually did.
+_TOLERATED = 0.004
 _BFLOAT16_GAIN = 6  # how much smaller its errors are than those of 8-bit integers
 
 

@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 import torch
@@ -8,7 +10,7 @@ from benchmarks.paper_baseline import stock_moods
 from benchmarks.paper_speed import as_stock, served_moods
 from model_store.dmem import Dmem
 from model_store.encoders.awd_lstm import AwdLstm, locked_dropout
-from model_store.encoders.lstm_serving import Aligned, Stepped
+from model_store.encoders.lstm_serving import WORTH_ROUNDING, Aligned, Stepped
 from model_store.encoders.products import exact, has_int8, in_bfloat16, in_int8, quickest
 from model_store.scorer import Scorer
 from model_store.training.language import contexts, learn_vocabulary
@@ -17,6 +19,12 @@ from tests.bundles import ORDINARY, WORDS, word_vocabulary
 from tests.trainable import histories
 
 LENGTHS = st.lists(st.integers(1, 20), min_size=1, max_size=40)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def round_small_matrices_too():
+    with patch("model_store.encoders.lstm_serving.WORTH_ROUNDING", 0):
+        yield
 
 
 def lively(width=10, hidden=22):
@@ -81,6 +89,12 @@ def test_served_states_are_the_trained_ones_whatever_the_batch(product, toleranc
     served, first = Stepped(encoder, product), (slice(1), slice(lengths[0]))
     torch.testing.assert_close(served(ids, mask)[first], served(ids[first], mask[first]), atol=tolerance / 10, rtol=0)
     torch.testing.assert_close(served(ids, mask)[mask], encoder(ids, mask)[mask], atol=tolerance, rtol=0)
+
+
+def test_a_small_model_is_not_rounded(monkeypatch):
+    monkeypatch.setattr("model_store.encoders.lstm_serving.WORTH_ROUNDING", WORTH_ROUNDING)
+    encoder, (ids, mask) = lively(128, 256), batch([3, 3])
+    assert torch.equal(Stepped(encoder, in_bfloat16)(ids, mask), Stepped(encoder, exact)(ids, mask))
 
 
 def test_the_largest_weights_and_states_do_not_overflow_when_served():
