@@ -151,6 +151,8 @@ def _decoded(record: Writing | Mapping[str, Any]) -> Writing:
 
 
 def _labels(labels: LabelSources) -> Labels:
+    if not isinstance(labels, Mapping):
+        raise CommandError('labels must name their condition, as in {"depression": "labels.txt"}')
     found = {}
     for condition, source in labels.items():
         by_subject = read_labels(source) if isinstance(source, str | Path) else source

@@ -6,7 +6,16 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from moodstream.errors import CommandError
 from moodstream.terminal import printable
+
+
+def check_page_path(option: str, file: Path) -> None:
+    """So that a slip in the option cannot overwrite a corpus or its labels, or waste a long run."""
+    if file.suffix.lower() not in (".html", ".htm"):
+        raise CommandError(f"{option} {file} must end in .html")
+    if not file.parent.is_dir():
+        raise CommandError(f"{option} {file}: there is no folder {file.parent}")
 
 
 def write_page(file: Path, template: str, **values: Any) -> None:

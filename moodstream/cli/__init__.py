@@ -52,4 +52,5 @@ def main() -> None:
     try:
         app(prog_name="moodstream")
     except (CommandError, ModelError, StreamError, WorkerError, OSError) as error:
-        sys.exit(f"moodstream: {error}")
+        about_file = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}"
+        sys.exit(f"moodstream: {about_file or error}")

@@ -58,6 +58,8 @@ def alerts(
 
     kafka = settings.kafka(brokers, prefix)
     conditions = sorted({condition_name(name) for names in condition or () for name in names.split(",")})
+    if conditions:
+        _note_unusual(conditions)
     if webhook is not None and group is None:
         # Two webhooks that shared a group would each get only some of the alerts.
         group = "webhook-" + sha256(repr((webhook, conditions)).encode()).hexdigest()[:12]
@@ -79,3 +81,14 @@ def alerts(
         if not print_alerts(shown, as_json):
             asked = f" for {', '.join(conditions)}" if conditions else ""
             note(f"No alerts{asked}." if from_beginning else f"No new alerts{asked}.")
+
+
+def _note_unusual(conditions: list[str]) -> None:
+    """A misspelt filter is silent for ever. It is not refused, since the workers' bundle may name any condition."""
+    from model_store.bundle import BUILT_IN, open_bundle
+    from moodstream.terminal import note
+
+    usual = open_bundle(BUILT_IN).manifest.conditions
+    for name in conditions:
+        if name not in usual:
+            note(f"{name!r} is none of {', '.join(usual)}: check its spelling, unless you trained a bundle for it.")

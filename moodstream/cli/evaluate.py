@@ -81,11 +81,10 @@ def evaluate(
 
 
 def _check(report: Path | None, text: bool, alerts: Path | None, rounds: int | None) -> None:
-    """Before the long part, and so that a slip in --report cannot overwrite a corpus or its labels."""
-    if report and report.suffix.lower() not in (".html", ".htm"):
-        raise CommandError(f"--report {report} must end in .html")
-    if report and not report.parent.is_dir():
-        raise CommandError(f"--report {report}: there is no folder {report.parent}")
+    if report:
+        from moodstream.pages import check_page_path
+
+        check_page_path("--report", report)
     if text and not report:
         raise CommandError("--text puts writings in the report: add --report FILE.html")
     if alerts and (text or rounds):

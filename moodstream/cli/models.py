@@ -1,11 +1,16 @@
 """`moodstream models`."""
 
-from typing import Annotated
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Typer
 
 from moodstream.cli.options import DEFAULT_HOME, Brokers, Home, Json, Prefix
 from moodstream.errors import CommandError
+
+if TYPE_CHECKING:
+    from model_store.bundle import Bundle
 
 models = Typer(
     help="List, inspect and promote bundles: the trained, versioned models.",
@@ -79,9 +84,22 @@ def promote(
             control.promote(kafka, bundle.checksum)
         except StreamError as error:
             raise CommandError(f"{bundle.label} was not promoted: {error}") from None
+    dropped = _dropped_conditions(home, bundle)
     store.promote(home, bundle)
     print(printable(f"{bundle.label} ({bundle.checksum[:12]}) is now the default in {home}."))
+    if dropped:
+        print(printable(f"Unlike the earlier default, it raises no alerts for {' or '.join(dropped)}."))
     if kafka:
         print(f"Every worker of {kafka.prefix} at {kafka.brokers} is told to switch to it: see `moodstream status`.")
     else:
         print("No worker was told, since no Kafka is set. To switch workers too, repeat this with --kafka HOST:PORT.")
+
+
+def _dropped_conditions(home: Path, bundle: "Bundle") -> list[str]:
+    from model_store.errors import ModelError
+    from model_store.store import find_bundle
+
+    # Promoting is also the way out of a damaged default.
+    with suppress(ModelError):
+        return sorted(set(find_bundle(home).manifest.conditions) - set(bundle.manifest.conditions))
+    return []

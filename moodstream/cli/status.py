@@ -35,10 +35,13 @@ def status(
 
     from agents.control import control_reader
     from agents.status import StatusReader
+    from streams.topics import ensure_topics
 
     kafka = settings.kafka(brokers, prefix)
     with StatusReader(kafka, settings.redis_url(redis)) as reader:
         found = _wait(reader, timeout) if wait or timeout is not None else reader.read()
+    # `replay` creates only the writings topic, and no worker may have run yet.
+    ensure_topics(kafka, only="control")
     with control_reader(kafka) as controls:
         promoted = controls.read().promoted
     if as_json:

@@ -39,7 +39,10 @@ def show(
     """
     from agents import evidence, subjects
     from moodstream import subject_views
+    from moodstream.pages import check_page_path
 
+    if page:
+        check_page_path("--page", page)
     kafka = settings.kafka(brokers, prefix)
     found = _with_tables(redis, kafka.prefix, id, lambda tables: subjects.read(tables, id))
     words = evidence.fetch_evidence(kafka, found.alerts) if text else None

@@ -70,3 +70,8 @@ def test_a_bad_writing_is_named_and_changes_nothing(arguments):
 def test_labels_that_are_not_0_or_1_are_refused(arguments):
     with pytest.raises(moodstream.CommandError, match="0 or 1"):
         moodstream.evaluate(records(), {"depression": {"early": "0"}}, arguments[-1])
+
+
+def test_a_label_file_with_no_condition_is_refused_with_an_example(arguments):
+    with pytest.raises(moodstream.CommandError, match="must name their condition"):
+        moodstream.evaluate(records(), "labels.txt", arguments[-1])

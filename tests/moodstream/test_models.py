@@ -32,6 +32,12 @@ def test_promoting_with_no_kafka_moves_the_default_and_says_that_no_worker_was_t
     assert "*  mine@1 " in command("models", "list", environ=offline_env)[0]
 
 
+def test_promoting_names_the_conditions_that_are_no_longer_detected(bundles, offline_env, tmp_path):
+    narrow = keyword_bundle(tmp_path / "narrow", conditions=("depression",), name="narrow")
+    assert "no alerts for anorexia or self-harm." in command("models", "promote", narrow.folder, environ=offline_env)[0]
+    assert "no alerts" not in command("models", "promote", "mine", environ=offline_env)[0]
+
+
 def test_promoting_with_kafka_binds_the_workers(bundles, env, kafka):
     assert f"Every worker of {kafka.prefix}" in command("models", "promote", "mine", environ=env)[0]
     with control_reader(kafka) as reader:

@@ -18,7 +18,7 @@ from streams.connection import Kafka
 from streams.errors import StreamError
 from streams.topics import ensure_topics
 from streams.webhook import open_webhook
-from tests.commands import MOODSTREAM
+from tests.commands import MOODSTREAM, run
 from tests.streams.samples import alert
 
 
@@ -50,6 +50,13 @@ def test_a_group_resumes_at_the_first_unhandled_alert_and_still_knows_the_earlie
     publish(kafka, alert("a1"), alert("a3"))
     assert ids(kafka, group="triage") == ["a2", "a3"]
     assert ids(kafka, group="triage") == []
+
+
+def test_a_misspelt_condition_is_pointed_out_and_a_bundles_own_is_still_shown(kafka, env):
+    publish(kafka, alert("a1"), alert("a2", condition="gambling"))
+    done = run(env, "alerts", "--from-beginning", "--until-idle=0", "--condition=depresion,anorexia,gambling")
+    assert "'depresion' is none of" in done.stderr and "'anorexia'" not in done.stderr
+    assert "gambling" in done.stdout
 
 
 def test_the_table_shows_each_alert_as_it_comes_and_sigterm_ends_it_cleanly(kafka, env):
