@@ -83,7 +83,7 @@ def forget(id: Id, brokers: Brokers = None, redis: Redis = None, prefix: Prefix 
     """Erase a subject from Redis, for good: a rebuild from the topic passes over its writings too.
 
     Its writings and alerts stay in Kafka until their topics' retention removes them. If it writes again, it starts
-    afresh.
+    afresh, and so it does if its writings are replayed: take them out of the corpus too.
 
     \b
     Example:
