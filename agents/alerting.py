@@ -8,7 +8,7 @@ from streams.records import Evidence
 COOL_DOWN = timedelta(days=30).total_seconds()
 ESCALATION = 10  # how many times the odds of the first alert's strongest writing
 NOTABLE = 0.1  # the mood from which a writing is remembered as possible evidence
-_REMEMBERED, _HORIZON, _SHOWN = 6, 100, 3
+_REMEMBERED, _HORIZON, _SHOWN, _EARLIER = 6, 100, 3, 4
 
 Notable = tuple[tuple[int, Evidence], ...]
 
@@ -25,9 +25,13 @@ def evidence(notable: Notable) -> tuple[Evidence, ...]:
 
 def admit(quiet: Quiet | None, time: float, mood: float, strongest: float) -> Quiet | None:
     """The cool-down that an alert on this writing would leave, or None when the present one holds it back."""
-    # Measured both ways, so that one writing dated far ahead cannot silence all that follow it.
-    if quiet is None or abs(time - quiet.since) >= COOL_DOWN:
+    if quiet is None:
         return Quiet(time, strongest, escalated=False)
-    if not quiet.escalated and mood * (1 - quiet.strongest) > ESCALATION * quiet.strongest * (1 - mood):
-        return Quiet(quiet.since, mood, escalated=True)
-    return None
+    # Measured both ways, so that one writing dated far ahead cannot silence all that follow it.
+    if abs(time - quiet.since) < COOL_DOWN:
+        stronger = mood * (1 - quiet.strongest) > ESCALATION * quiet.strongest * (1 - mood)
+        return Quiet(quiet.since, mood, True, quiet.earlier) if stronger and not quiet.escalated else None
+    # An alert on a late writing must not end the cool-down of the present ones.
+    if any(abs(time - since) < COOL_DOWN for since in quiet.earlier):
+        return None
+    return Quiet(time, strongest, False, tuple(sorted((quiet.since, *quiet.earlier))[-_EARLIER:]))

@@ -47,7 +47,7 @@ class Detector:
     ) -> None:
         """`rounds` is their number, where it is known. Detectors of one bundle can share a `scorer`."""
         self.bundle, self.conditions, self.rounds = bundle, bundle.manifest.conditions, rounds
-        self.decider = (decider or bundle.manifest.decider).lower()
+        self.decider = (decider or (bundle.manifest.decider if budget is None else "sequential")).lower()
         self.deciders = load_deciders(bundle, self.decider)
         if budget is not None:
             self.deciders = [one.within(budget) for one in self.deciders if isinstance(one, Sequential)]

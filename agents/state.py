@@ -15,6 +15,7 @@ class Quiet(Struct, frozen=True, array_like=True):
     since: float  # the writing time of its alert, in seconds
     strongest: float  # the highest mood among that alert's evidence
     escalated: bool
+    earlier: tuple[float, ...] = ()  # the times of the alerts before it
 
 
 class State(Struct, frozen=True, array_like=True, gc=False):

@@ -79,11 +79,21 @@ def write_bundle(folder: Path, manifest: Manifest, files: Mapping[str, bytes]) -
     """The folder appears whole or not at all, and an existing bundle is never replaced."""
     manifest = msgspec.structs.replace(manifest, files={name: _sha256(content) for name, content in files.items()})
     listing = msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
+    return _write(folder, {**files, MANIFEST: listing, CHECKSUM: f"{_sha256(listing)}\n".encode()})
+
+
+def copy_bundle(bundle: Bundle, folder: Path) -> Bundle:
+    return _write(
+        folder, {name: _content(bundle.folder, name) for name in (WEIGHTS, TOKENIZER, DECIDERS, MANIFEST, CHECKSUM)}
+    )
+
+
+def _write(folder: Path, files: Mapping[str, bytes]) -> Bundle:
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder.parent) as scratch:
         draft = Path(scratch, "bundle")
         draft.mkdir()
-        for name, content in {**files, MANIFEST: listing, CHECKSUM: f"{_sha256(listing)}\n".encode()}.items():
+        for name, content in files.items():
             with (draft / name).open("wb") as file:
                 file.write(content)
                 file.flush()

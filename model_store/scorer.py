@@ -14,7 +14,7 @@ from model_store.bundle import Bundle
 from model_store.deciders import Floats, Series
 from model_store.dmem import Dmem, Summary
 from model_store.errors import ModelError
-from model_store.tokens import Ints, Vocabulary
+from model_store.tokens import TOKEN, Ints, Vocabulary
 from model_store.weights import load_model
 
 Result = TypeVar("Result")
@@ -123,7 +123,9 @@ class Scorer:
         if self.model.device.type == "cuda":
             with mixed_precision(self.model.device, torch.half):
                 return self.model.summarise(tokens, self.model.encoder.gpu_batch)
-        return self.model.summarise(tokens, self.model.encoder.cpu_batch, self._cores.map)
+        # A live stream's small batches are cut finer, so that they pad less and still reach every core.
+        most, total = self.model.encoder.cpu_batch, sum(map(len, tokens)) // TOKEN.itemsize
+        return self.model.summarise(tokens, min(most, max(most // 4, total // 16)), self._cores.map)
 
     def _on_one_core(self, work: Callable[..., Result], *arguments: object) -> Result:
         """Steps between encoder passes are so small that a team of threads spends longer spinning than working."""

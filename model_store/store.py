@@ -2,14 +2,20 @@
 
 import os
 import re
-import shutil
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from model_store.bundle import BUILT_IN, CHECKSUM, DECIDERS, MANIFEST, TOKENIZER, WEIGHTS, Bundle, open_bundle
+from model_store.bundle import (
+    BUILT_IN,
+    CHECKSUM,
+    MANIFEST,
+    Bundle,
+    copy_bundle,
+    open_bundle,
+)
 from model_store.errors import ModelError
 
 BUILT_IN_NAME = "builtin"
@@ -72,14 +78,7 @@ def keep(home: Path, bundle: Bundle) -> Bundle:
     """The store's own verified copy of `bundle`, which outlives a moved folder and an upgrade of the built-in one."""
     bundle.verify()
     folder = _models(home) / _checked(bundle.manifest.name) / str(bundle.manifest.version)
-    if not folder.exists():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder.parent) as scratch:
-            (draft := Path(scratch, "bundle")).mkdir()
-            for name in (WEIGHTS, TOKENIZER, DECIDERS, MANIFEST, CHECKSUM):
-                shutil.copyfile(bundle.folder / name, draft / name)
-            draft.rename(folder)
-    kept = open_bundle(folder)
+    kept = open_bundle(folder) if folder.exists() else copy_bundle(bundle, folder)
     if kept.checksum != bundle.checksum:
         raise ModelError(f"the store holds a different {bundle.label}: move {folder} away to promote this one")
     kept.verify()

@@ -56,10 +56,15 @@ class Model:
         detector = Detector(bundle, decider, budget, device)
         self.bundle, self.conditions, self.decider = bundle, detector.conditions, detector.decider
         self._budget, self._device, self._session = budget, device, Session(detector)
+        self._raised: list[Alert] = []
 
     def feed(self, writings: Writings) -> list[Alert]:
         """The alerts that these writings raise, after all that were fed before. A repeated id counts once."""
-        return [alert for _, (outcome,) in self._session.run(_checked(writings)) for alert in outcome.alerts]
+        # Kept on the model, so that a call which fails half-way leaves its alerts to the next.
+        for _, (outcome,) in self._session.run(_checked(writings)):
+            self._raised += outcome.alerts
+        alerts, self._raised = self._raised, []
+        return alerts
 
     def steps(self, writings: Writings) -> Iterator[Step]:
         """`feed`, with every writing's moods. Writings are taken in batches as you iterate, so iterate to the end."""
@@ -155,7 +160,9 @@ def _labels(labels: LabelSources) -> Labels:
         raise CommandError('labels must name their condition, as in {"depression": "labels.txt"}')
     found = {}
     for condition, source in labels.items():
-        by_subject = read_labels(source) if isinstance(source, str | Path) else source
+        by_subject = (
+            read_labels(source, condition=condition_name(condition)) if isinstance(source, str | Path) else source
+        )
         if not isinstance(by_subject, Mapping) or not set(by_subject.values()) <= {0, 1}:
             raise CommandError("labels map each condition to a file, or to a mapping from subjects to 0 or 1")
         found[condition_name(condition)] = by_subject

@@ -93,7 +93,6 @@ def _config(kafka: Kafka, group: str | None) -> dict[str, Any]:
         "group_id": group and f"{kafka.topic('alerts')}.{group}",
         "auto_offset_reset": "earliest",
         "fetch_max_wait_ms": _POLL_MS,
-        "reconnect_backoff_max_ms": 1000,
         "max_poll_records": 100,
         "session_timeout_ms": 10_000,
         # A webhook may be retried for days. Heartbeats still show whether the process lives.

@@ -50,7 +50,6 @@ def replay(
         max_block_ms=milliseconds,
         request_timeout_ms=milliseconds // 2,
         delivery_timeout_ms=milliseconds,
-        reconnect_backoff_max_ms=1000,
         metrics_enabled=False,
     ) as producer:
         delivery = _Delivery(producer, kafka.topic("writings"), timeout, advance)

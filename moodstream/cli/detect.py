@@ -38,6 +38,7 @@ def detect(
     from model_store.store import find_bundle
     from moodstream.scores import scores_file
     from moodstream.terminal import note, print_alerts
+    from streams.tally import counted
 
     bundle = find_bundle(home, model)
     with (
@@ -49,4 +50,4 @@ def detect(
 
         outcomes = detection.detect(Detector(bundle, decider, budget, device), writings)
         count = print_alerts((alert for batch, outcome in outcomes for alert in record(batch, outcome).alerts), as_json)
-    note(f"{count:,} alert{'' if count == 1 else 's'} for human review.")
+    note(f"{counted(count, 'alert')} for human review.")

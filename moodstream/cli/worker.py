@@ -86,8 +86,12 @@ def worker(
     Example, loading a year of history without alerts for it:
       moodstream worker --alerts-after 2026-03-01
     """
+    from model_store.deciders import decider_kind
     from streams.topics import ensure_topics
 
+    if decider:
+        # Checked here, since a worker would otherwise wait for a promoted bundle that has it.
+        decider_kind(decider.lower())
     kafka, redis_url = settings.kafka(brokers, prefix), settings.redis_url(redis)
     ensure_topics(kafka)
 

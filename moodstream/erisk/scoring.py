@@ -31,8 +31,9 @@ class Runs:
             alerted = {alert.subject for alert in outcome.alerts if alert.condition == self._condition}
             for writing, score in zip(batch, outcome.probabilities[:, self._column].tolist(), strict=True):
                 subject = writing.subject
-                decision = subject in alerted or (subject in answers and answers[subject].decision)
-                answers[subject] = Answer(nicks[subject], int(decision), score)
+                last = answers.get(subject) or Answer(nicks[subject], 0, 0)
+                # The highest so far, since a decider starts afresh after an alert and the lab ranks by this.
+                answers[subject] = Answer(last.nick, int(subject in alerted or last.decision), max(score, last.score))
         self.progress.round = served[0].number
 
     def _is_new(self, writing: Writing) -> bool:

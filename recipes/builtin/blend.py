@@ -7,7 +7,7 @@ from torch import Tensor
 from model_store.dmem import Dmem, Head, Padded, Summary
 from model_store.tokens import Vocabulary, cut
 from recipes.builtin.sampling import Sampler
-from recipes.builtin.settings import BLEND, STUDENT_SHARES, Settings
+from recipes.builtin.settings import ALONE, BLEND, STUDENT_SHARES, Settings
 from recipes.builtin.student import agreement
 from recipes.builtin.teacher import schedule
 from recipes.builtin.texts import VIEWS
@@ -18,8 +18,10 @@ States = list[tuple[Tensor, Tensor]]  # padded token states, each with its mask
 
 
 def blended(views: Tensor) -> Tensor:
-    parts = ([a * views[:, VIEWS.index(view)] + b for view, (a, b) in mix.items()] for mix in BLEND.values())
-    return torch.stack([torch.stack(part).logsumexp(0) for part in parts], 1)
+    def term(names: list[str], slope: float, level: float) -> Tensor:
+        return ALONE + slope * (views[:, [VIEWS.index(name) for name in names]].mean(1) - level)
+
+    return torch.stack([torch.stack([term(*one) for one in terms]).logsumexp(0) for terms in BLEND.values()], 1)
 
 
 def blend(student: Dmem, vocabulary: Vocabulary, sampler: Sampler, settings: Settings) -> Dmem:

@@ -1,5 +1,6 @@
 """A teacher and its student for each fold that is set aside, and one pair trained on everything."""
 
+from collections.abc import Sequence
 from copy import deepcopy
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import torch
 from model_store.dmem import Dmem
 from model_store.encoders.hugging_face import HuggingFace
 from model_store.scorer import choose_device
+from model_store.tokens import Vocabulary
 from model_store.weights import save_model
 from recipes.builtin import texts
 from recipes.builtin.sampling import Sampler
@@ -61,6 +63,12 @@ class Trainer:
     def student(self, general: Student, teacher: Dmem, fold: int, folder: Path) -> Dmem:
         student, sampler = deepcopy(general), self.data.sampler(fold, self.settings.seed + 1)
         distil(student, teacher.encoder, teacher.head, self.vocabulary, sampler, STUDENT_SHARES, self.settings)
-        model, undecided = student.finished(), {view: {} for view in VIEWS}
-        save_model(folder, model, self.vocabulary, undecided, half=True, name="student", version=1, decider="")
+        keep(folder, model := student.finished(), self.vocabulary, VIEWS)
         return model
+
+
+def keep(folder: Path, model: Dmem, vocabulary: Vocabulary, outputs: Sequence[str]) -> None:
+    """As a bundle with no deciders."""
+    save_model(
+        folder, model, vocabulary, {name: {} for name in outputs}, half=True, name="draft", version=1, decider=""
+    )

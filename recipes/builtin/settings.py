@@ -6,8 +6,12 @@ ENCODER = "sentence-transformers/all-MiniLM-L12-v2"
 STUDENT = {"width": 128, "layers": 3, "heads": 4, "inner": 384, "longest": 126}
 
 # How often each stratum is drawn.
-CONTROL_SHARES = {"hardship": 15, "dieting": 8, "same-source": 4, "ordinary": 14, "comments": 6}
-TEACHER_SHARES = CONTROL_SHARES | {
+TEACHER_SHARES = {
+    "hardship": 15,
+    "dieting": 8,
+    "same-source": 4,
+    "ordinary": 14,
+    "comments": 6,
     "suicidewatch": 12,
     "depression": 11,
     "edanonymous": 3,
@@ -20,29 +24,36 @@ TEACHER_SHARES = CONTROL_SHARES | {
 STUDENT_SHARES = TEACHER_SHARES | {"rated": 14, "hardship": 22, "ordinary": 30, "comments": 10}
 GENERAL_SHARES = {"hardship": 15, "dieting": 8, "same-source": 3, "ordinary": 54, "comments": 20}
 
-# A condition's odds are the sum of these views' odds, each after a scale and a shift of its log-odds.
+# A condition's odds are a sum of terms. Each has the views whose mean it reads, a slope, and the level of that mean at
+# which one writing alerts by itself. The levels trade false alerts against plain disclosures and rated subjects.
 BLEND = {
-    "anorexia": {"anorexia/community": (1, 0), "anorexia/plain": (1, 0)},
-    "depression": {"depression/community": (1, 0), "depression/plain": (1, 0)},
-    "self-harm": {"self-harm/community": (1, 0), "self-harm/plain": (1, 0), "rated/shown": (1, 0)},
+    "anorexia": [(["anorexia/community"], 1.2, 5.3), (["anorexia/community", "anorexia/plain"], 1.5, 4.2)],
+    "depression": [(["depression/community"], 1.2, 6.0), (["depression/community", "depression/plain"], 1.5, 3.7)],
+    "self-harm": [
+        (["self-harm/community"], 1.3, 6.3),
+        (["self-harm/community", "self-harm/plain"], 1.8, 4.1),
+        (["rated/shown"], 1.3, 5.0),
+    ],
 }
+ALONE = 3.5  # the log-odds of a mood at that level
+SHIFT = 4.2  # of the sequential decider, whose slope is 1
+BUDGETS = {"anorexia": 0.2, "depression": 0.2, "self-harm": 0.3}
+VALIDATED = (0, 1, 2)  # the folds that are set aside in turn
 
 
 @dataclass(frozen=True)
 class Settings:
     seed: int = 0
-    teacher_steps: int = 1200
+    teacher_steps: int = 900
     teacher_batch: int = 288
     teacher_rate: float = 1e-4
     masked: float = 0.06  # share of tokens hidden from the teacher
-    blank: float = 0.1  # the chance that an excerpt of an at-risk post shows nothing
-    hard: int = 40  # controls in each step from among those that score highest
-    mined: int = 120_000  # controls among which those are sought
+    blank: float = 0.05  # the chance that an excerpt of an at-risk post shows nothing
     bags: int = 3  # rated subjects in each step
     bag_size: int = 8
     bag_weight: float = 0.03
-    general_steps: int = 2000
-    student_steps: int = 1500
+    general_steps: int = 1800
+    student_steps: int = 1400
     student_batch: int = 1024
     student_rate: float = 3e-3
     state_weight: float = 2.0

@@ -13,11 +13,8 @@ from model_store.tokens import Vocabulary
 from recipes.builtin import texts
 from recipes.builtin.packing import MASK, Packed
 from recipes.builtin.sampling import Sampler
-from recipes.builtin.settings import CONTROL_SHARES, TEACHER_SHARES, Settings
+from recipes.builtin.settings import TEACHER_SHARES, Settings
 from recipes.builtin.texts import CONDITIONS, VIEWS, Subject, Targets
-
-_MINING_ROUNDS, _HARDEST = 6, 0.01
-_AT_ONCE = 4000
 
 
 def schedule(optimiser: torch.optim.Optimizer, steps: int) -> torch.optim.lr_scheduler.LambdaLR:
@@ -34,7 +31,6 @@ def train_teacher(
     groups = [{"params": encoder.parameters()}, {"params": model.head.parameters(), "lr": 1e-3}]
     optimiser = torch.optim.AdamW(groups, settings.teacher_rate, weight_decay=0.01, fused=True)
     rates = schedule(optimiser, settings.teacher_steps)
-    controls = vocabulary.encode(sampler.draw(settings.mined, CONTROL_SHARES)[0])
     histories = [
         ([texts.sentences(texts.without_substitutions(text)) for text in one.texts if text], one.labels["self-harm"])
         for one in rated
@@ -51,16 +47,12 @@ def train_teacher(
             bags.append((len(bag), label))
         return vocabulary.encode(drawn), targets, bags
 
-    hardest = controls
-    for step, (tokens, targets, bags) in enumerate(sampler.batches(settings.teacher_steps, make)):
-        if settings.hard and step and step % -(-settings.teacher_steps // _MINING_ROUNDS) == 0:
-            hardest = _hardest(model, controls)
-        packed = Packed([*tokens, *sampler.random.choices(hardest, k=settings.hard)], device)
-        wanted = torch.from_numpy(np.array([*targets, *[texts.HARD_CONTROL] * settings.hard], np.float32)).to(device)
+    for tokens, targets, bags in sampler.batches(settings.teacher_steps, make):
+        packed, wanted = Packed(tokens, device), torch.from_numpy(np.array(targets, np.float32)).to(device)
         hidden = packed.real & (torch.rand(packed.ids.shape, device=device) < settings.masked)
         packed.ids = packed.ids.masked_fill(hidden, MASK)
         logits = model.head(packed.pool(model.head, packed.by_teacher(encoder)))
-        shown = logits[settings.teacher_batch : len(tokens), VIEWS.index("rated/shown")]
+        shown = logits[settings.teacher_batch :, VIEWS.index("rated/shown")]
         # A rating is of the subject: some writing of a positive shows it, and none of a negative does.
         rating_loss = sum(
             functional.softplus(bag.logsumexp(0) * (-1 if label else 1))
@@ -74,22 +66,8 @@ def train_teacher(
     return model.eval().requires_grad_(False)
 
 
-@torch.no_grad()
-def views(model: Dmem, tokens: Sequence[bytes]) -> Tensor:
-    """A teacher's log-odds for each text."""
-    batches = (Packed(tokens[start : start + _AT_ONCE], model.device) for start in range(0, len(tokens), _AT_ONCE))
-    return torch.cat([model.head(packed.pool(model.head, packed.by_teacher(model.encoder))) for packed in batches])
-
-
 def _view_loss(logits: Tensor, wanted: Tensor, blank: float) -> Tensor:
     """An excerpt that shows nothing of its post's community is let go, instead of being learnt by heart."""
     blanks = torch.where(torch.arange(len(VIEWS), device=logits.device) < len(CONDITIONS), blank, 0.0)
     missed = -torch.logaddexp(blanks.log(), (-blanks).log1p() + functional.logsigmoid(logits))
     return (wanted.abs() * torch.where(wanted > 0, missed, functional.softplus(logits))).mean()
-
-
-def _hardest(model: Dmem, controls: Sequence[bytes]) -> list[bytes]:
-    """False alerts come from one control writing in thousands, which a plain sample seldom holds."""
-    logits = views(model.eval(), controls)[:, : len(CONDITIONS)]
-    model.train()
-    return [controls[row] for row in logits.topk(max(1, int(_HARDEST * len(controls))), 0).indices.flatten().tolist()]

@@ -26,8 +26,6 @@ VIEWS = (*(f"{c}/community" for c in CONDITIONS), *(f"{c}/plain" for c in CONDIT
 Targets = tuple[float, ...]
 # fmt: off
 CONTROL: Targets = (-1, -1, -1, -0.5, -0.5, -0.5, -0.3, 0)
-# The controls that score highest include real disclosures, which must not count against the plain views.
-HARD_CONTROL: Targets = (-1, -1, -1, 0, 0, 0, -0.3, 0)
 RATED_CONTROL: Targets = (-0.3, 0, -0.2, -0.3, -0.1, -0.2, 0, -0.5)
 RATED_POSITIVE: Targets = (-0.3, 0, 0, -0.3, 0, 0, 0, 0.5)
 TARGETS: dict[str, Targets] = {

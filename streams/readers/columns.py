@@ -13,7 +13,8 @@ USUAL_NAMES = {
     "title": "title posttitle",
     "time": "time date datetime timestamp createdutc created createdat posted postedat postdate dateposted dateutc "
     "timeutc timestamputc",
-    "id": "id writingid commentid postid messageid tweetid",
+    # Not a post's id, which is often its thread's. A hash of the writing is always safe.
+    "id": "id writingid commentid messageid tweetid",
 }
 _ROLES = {name: role for role, names in USUAL_NAMES.items() for name in names.split()}
 # Names that occur together and are no ambiguity, with those to use. Two chosen columns are joined.
@@ -66,7 +67,6 @@ def _settle(role: str, positions: list[int], names: list[str]) -> tuple[int, ...
     candidates = [names[at] for at in positions]
     if len(set(candidates)) == len(candidates):
         if role == "id":
-            # Beside another id, a post's is often the thread's. A hash of the writing is always safe.
             return (names.index("id"),) if "id" in candidates else ()
         if use := _TOGETHER.get(frozenset(candidates)):
             return tuple(map(names.index, use))

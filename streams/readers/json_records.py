@@ -154,7 +154,7 @@ def _known_parts(record: _Known) -> _Parts | None:
     title = None if record.title is UNSET else record.title
     if record.subject is not UNSET and record.text is not UNSET and record.time is not UNSET:
         return record.subject, record.text, title, record.time, record.id
-    text = record.selftext if record.body is UNSET else record.body
+    text = record.body if record.selftext is UNSET else record.body or record.selftext
     if record.author is not UNSET and record.created_utc is not UNSET and text is not UNSET:
         # Reddit's libraries give null for a deleted author.
         return NOBODY if record.author is None else record.author, text, title, record.created_utc, record.id

@@ -24,6 +24,11 @@ csv.field_size_limit(MAX_LINE)
 def read_table(file: File, reading: Reading) -> Iterator[Writing]:
     options = reading.options
     header_line, separator, header, columns = _find_header(file, options)
+    if not columns.text and "text" not in options.columns and len(header) > sum(map(len, columns)):
+        raise StreamError(
+            f"{file.shown}, line {header_line}: there is a title but no text column: "
+            "name it with --column text=NAME, or add --column text= to read the titles alone"
+        )
     subject, text, title, time, id = map(_cell, columns)
     width, needed = len(header), max(columns.subject + (columns.text or columns.title)) + 1
 
@@ -77,6 +82,9 @@ def _rows(file: File, encoding: str | None, after: int, separator: str) -> Itera
     line = after + 1
     try:
         for row in reader:
+            # An unquoted TSV's text may start with a quote, and would swallow the rows up to the next one.
+            if separator == "\t" and after + reader.line_num > line and _holds_a_row(row):
+                raise csv.Error
             if any(row) and not "".join(row).isspace():
                 yield line, row
             line = after + reader.line_num + 1
@@ -84,6 +92,10 @@ def _rows(file: File, encoding: str | None, after: int, separator: str) -> Itera
         raise StreamError(
             f"{file.shown}, line {line}: a quoted cell does not end properly; a quote inside one is written twice"
         ) from None
+
+
+def _holds_a_row(row: list[str]) -> bool:
+    return any(line.count("\t") == len(row) - 1 for cell in row for line in cell.split("\n")[1:] if line[:1] != "\t")
 
 
 def _cell(positions: tuple[int, ...]) -> Callable[[list[str]], str]:

@@ -57,6 +57,8 @@ class Times:
                 raise Malformed("bad_time", f"the date does not fit the order {self._order or DAY_FIRST}")
             with suppress(ValueError):
                 return _in_utc(datetime.fromisoformat(value))
+        # dateutil reads GMT+1 as POSIX does, an hour behind, which no export means.
+        value = re.sub(r"(?:GMT|UTC)(?=[+-]\d)", "", value)
         # dateutil fills what is missing from its default, so two defaults that disagree expose a partial date.
         first, second = (parser.parse(value, default=default, tzinfos=_known_zone) for default in _DEFAULTS)
         if first != second:

@@ -123,3 +123,7 @@ def test_a_state_does_not_grow_with_its_history(detector):
 def test_a_later_or_damaged_state_is_refused(stored, cause):
     with pytest.raises(WorkerError, match=cause):
         unpack(stored)
+
+
+def test_late_writings_between_present_ones_do_not_end_either_cool_down(detector):
+    assert alerted_at(detector, *[(day + n, MARKER) for n in range(5) for day in (100, 0)]) == [1, 2]

@@ -72,9 +72,10 @@ def assert_answers_are_detects(server, bundle, deciders=DECIDERS):
         scores = outcome.probabilities[:, detector.conditions.index("depression")]
         flagged = {alert.subject for alert in outcome.alerts if alert.condition == "depression"}
         assert {answer["nick"] for answer in answers if answer["decision"]} == flagged
-        assert {answer["nick"]: answer["score"] for answer in answers} == pytest.approx(
-            {writing.subject: score for writing, score in zip(batch, scores, strict=True)}, abs=1e-4
-        )
+        highest = {
+            writing.subject: score for score, writing in sorted(zip(scores, batch, strict=True), key=lambda x: x[0])
+        }
+        assert {answer["nick"]: answer["score"] for answer in answers} == pytest.approx(highest, abs=1e-4)
 
 
 def test_five_runs_get_detects_decisions_from_one_encoder_pass(submit, bundle, histories):
