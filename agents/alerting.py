@@ -7,6 +7,7 @@ from streams.records import Evidence
 
 COOL_DOWN = timedelta(days=30).total_seconds()
 ESCALATION = 10  # how many times the odds of the first alert's strongest writing
+_CERTAIN = 0.99  # a reviewer cannot tell anything stronger from a mood this high
 NOTABLE = 0.1  # the mood from which a writing is remembered as possible evidence
 _REMEMBERED, _HORIZON, _SHOWN, _EARLIER = 6, 100, 3, 4
 
@@ -30,6 +31,7 @@ def admit(quiet: Quiet | None, time: float, mood: float, strongest: float) -> Qu
     # Measured both ways, so that one writing dated far ahead cannot silence all that follow it.
     if abs(time - quiet.since) < COOL_DOWN:
         stronger = mood * (1 - quiet.strongest) > ESCALATION * quiet.strongest * (1 - mood)
+        stronger &= quiet.strongest < _CERTAIN
         return Quiet(quiet.since, mood, True, quiet.earlier) if stronger and not quiet.escalated else None
     # An alert on a late writing must not end the cool-down of the present ones.
     if any(abs(time - since) < COOL_DOWN for since in quiet.earlier):

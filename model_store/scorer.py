@@ -110,7 +110,9 @@ class Scorer:
 
     def _pooled_moods(self, summaries: Sequence[bytes], first: Ints, last: Ints) -> tuple[Floats, Floats]:
         stored = np.frombuffer(bytearray().join(summaries), _STORED).reshape(len(summaries), -1)
-        peak, mean, attended, *weights = torch.from_numpy(stored).to(self.model.device).float().split(self._columns, 1)
+        peak, mean, attended, *weights = torch.split(
+            torch.from_numpy(stored).to(self.model.device).float(), self._columns, 1
+        )
         shape = (-1, *self.model.head.shape)
         summary = Summary(peak, mean.reshape(shape), attended.reshape(shape), *weights)
         return self._judge(summary.windows(first, last)), self._judge(summary.take(torch.tensor(last).to(peak.device)))

@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from agents.alerting import admit
 from agents.detector import Detector
 from agents.errors import WorkerError
-from agents.state import State, pack, rearm, unpack
+from agents.state import Quiet, State, pack, rearm, unpack
 from streams.records import Writing
 from tests.bundles import MARKERS, STRONG, WEAK, WORDS, keyword_bundle
 
@@ -127,3 +128,7 @@ def test_a_later_or_damaged_state_is_refused(stored, cause):
 
 def test_late_writings_between_present_ones_do_not_end_either_cool_down(detector):
     assert alerted_at(detector, *[(day + n, MARKER) for n in range(5) for day in (100, 0)]) == [1, 2]
+
+
+def test_an_alert_that_was_already_certain_does_not_escalate():
+    assert admit(Quiet(0, 0.995, escalated=False), 1, 0.99999, 0.99999) is None
