@@ -22,8 +22,8 @@ class Block(nn.Module):
         projected = self.query_key_value(self.attention_norm(x)).unflatten(-1, (3, self.heads, -1))
         query, key, value = projected.permute(2, 0, 3, 1, 4)  # each [pieces, heads, tokens, width / heads]
         x = x + self.mix(functional.scaled_dot_product_attention(query, key, value, bias).transpose(1, 2).flatten(2))
-        x = x + self.down(self.up(self.feed_norm(x)).relu_())
-        return x
+        states: Tensor = x + self.down(self.up(self.feed_norm(x)).relu_())
+        return states
 
 
 class Compact(Encoder):
