@@ -19,7 +19,7 @@ _EDGE = 1e-12
 # Capped, so that the odds come back down within some hundreds of ordinary writings.
 _MOST_ODDS = 1e9
 _LOG_ODDS = np.arange(-10, np.log(_MOST_ODDS), 0.125)
-_BUDGETS = np.geomspace(0.02, 20, 31)
+_BUDGETS = np.geomspace(0.02, 1000, 48)
 # Fewer false alerts than this on the controls say little about their rate.
 _RESOLVED = 3
 
