@@ -4,7 +4,7 @@ BIN := .venv/bin
 # uv installs PyTorch several times faster than pip does.
 INSTALL := $(BIN)/uv pip install --system-certs --python $(BIN)/python --constraints constraints.txt
 
-.PHONY: demo test test-slow constraints
+.PHONY: demo test test-slow benchmark constraints
 
 demo: .venv/installed
 	@exec $(BIN)/moodstream demo
@@ -19,6 +19,15 @@ test: .venv/installed-dev
 
 test-slow: .venv/installed-dev
 	$(BIN)/pytest -m slow
+
+# The measurements of docs/performance.md. DATA is the data's folder.
+benchmark: .venv/installed-dev
+	$(INSTALL) --editable '.[bench]'
+	$(BIN)/python -m benchmarks.detect "$(DATA)"
+	$(BIN)/python benchmarks/paper_speed.py "$(DATA)" --repeats 1
+	$(BIN)/python -m benchmarks.stream "$(DATA)"
+	$(BIN)/python -m benchmarks.stream_redis "$(DATA)"
+	$(BIN)/python benchmarks/reading.py "$(DATA)/composed/train.zip"
 
 # New passwords for docker-compose.yml.
 .env:

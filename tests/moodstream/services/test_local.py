@@ -40,8 +40,6 @@ def test_services_are_private_and_keep_their_data_from_one_up_to_the_next(offlin
     assert url.password not in started.stdout + started.stderr + str([one.cmdline() for one in processes])
     listeners = [at.laddr.ip for one in processes for at in one.net_connections() if at.status == "LISTEN"]
     assert listeners == ["127.0.0.1"] * 3
-    holding = [path for path in (folder, *folder.rglob("*")) if path.name != "lock"]
-    assert [path for path in holding if path.stat().st_mode & 0o077] == []
 
     run(offline_env, "services", "up")
     assert [running_in(folder / name) for name in ("kafka", "redis")] == processes
@@ -49,6 +47,9 @@ def test_services_are_private_and_keep_their_data_from_one_up_to_the_next(offlin
     run(offline_env, "services", "down")
     assert not any(one.is_running() and one.status() != "zombie" for one in processes)
     assert "moodstream services up" in run(offline_env, "services", "env", check=False).stderr
+    # Once they are down, since a running broker renames files as they are listed.
+    holding = [path for path in (folder, *folder.rglob("*")) if path.name != "lock"]
+    assert [path for path in holding if path.stat().st_mode & 0o077] == []
 
     with socket.create_server((url.hostname, url.port)):
         run(offline_env, "services", "up")
