@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Generator, Iterator
 from contextlib import suppress
 from typing import Any
 
-from kafka import ConsumerRebalanceListener, KafkaConsumer, TopicPartition
+from kafka import KafkaConsumer, TopicPartition
 from kafka.errors import KafkaError, KafkaTimeoutError
 from kafka.structs import OffsetAndMetadata
 
@@ -24,19 +24,6 @@ _CHECK_SECONDS = 10
 _POLL_MS = 200
 
 _log = logging.getLogger(__name__)
-
-
-class _Membership(ConsumerRebalanceListener):  # type: ignore[misc]
-    """A consumer has its generation before it has its partitions, so only this tells that joining is over."""
-
-    def __init__(self) -> None:
-        self.settled = False
-
-    def on_partitions_revoked(self, revoked: object) -> None:
-        self.settled = False
-
-    def on_partitions_assigned(self, assigned: object) -> None:
-        self.settled = True
 
 
 def read_alerts(kafka: Kafka) -> list[Alert]:
@@ -64,8 +51,9 @@ def follow_alerts(
     seen: OrderedDict[str, None] = OrderedDict()
     recalled = set()
     with clients.consumer(kafka, **_config(kafka, group)) as consumer:
-        membership = _Membership()
-        _start(consumer, kafka.topic("alerts"), membership if group else None, from_beginning)
+        membership = clients.join(consumer, kafka.topic("alerts")) if group else None
+        if not group:
+            _assign(consumer, kafka.topic("alerts"), from_beginning)
         handled: dict[TopicPartition, OffsetAndMetadata] = {}
         try:
             for partition, records in _polled(consumer, kafka, membership, until_idle, warn):
@@ -100,10 +88,7 @@ def _config(kafka: Kafka, group: str | None) -> dict[str, Any]:
     }
 
 
-def _start(consumer: KafkaConsumer, topic: str, membership: _Membership | None, from_beginning: bool) -> None:
-    if membership:
-        consumer.subscribe([topic], listener=membership)
-        return
+def _assign(consumer: KafkaConsumer, topic: str, from_beginning: bool) -> None:
     partitions = [TopicPartition(topic, number) for number in consumer.partitions_for_topic(topic)]
     consumer.assign(partitions)
     if not from_beginning:
@@ -114,19 +99,23 @@ def _start(consumer: KafkaConsumer, topic: str, membership: _Membership | None, 
 def _polled(
     consumer: KafkaConsumer,
     kafka: Kafka,
-    membership: _Membership,
+    membership: clients.Membership | None,
     until_idle: float | None,
     warn: Callable[[str], None],
 ) -> Iterator[tuple[TopicPartition, list[Any]]]:
     """Silence may mean a lost broker, so the broker is asked before silence is taken for idleness."""
     quiet_since, answering = time.monotonic(), True
     while True:
-        if batches := consumer.poll(_POLL_MS):
+        batches = consumer.poll(_POLL_MS)
+        joining = membership is not None and membership.joining
+        # A join that ends outside `poll` starts over, so a joining consumer seldom stops to ask.
+        patience = _CHECK_SECONDS if joining or until_idle is None else until_idle
+        if batches:
             yield from batches.items()
             quiet_since = time.monotonic()
-        elif time.monotonic() - quiet_since >= (_CHECK_SECONDS if until_idle is None else until_idle):
+        elif time.monotonic() - quiet_since >= patience:
             try:
-                if _caught_up(consumer, kafka.topic("alerts"), membership.settled) and until_idle is not None:
+                if _caught_up(consumer, kafka.topic("alerts")) and not joining and until_idle is not None:
                     return
                 answering = True
             except KafkaTimeoutError:
@@ -135,17 +124,15 @@ def _polled(
                 if answering:
                     warn(f"Kafka at {kafka.brokers} is not answering; waiting for it")
                 answering = False
-            if until_idle is None:
+            if joining or until_idle is None:
                 quiet_since = time.monotonic()
 
 
-def _caught_up(consumer: KafkaConsumer, topic: str, joined: bool) -> bool:
+def _caught_up(consumer: KafkaConsumer, topic: str) -> bool:
+    """It asks the broker even when other members of the group have all the partitions."""
     partitions, timeout_ms = consumer.assignment(), _CHECK_SECONDS * 1000
     ends = consumer.end_offsets(list(partitions or [TopicPartition(topic, 0)]), timeout_ms)
-    if not partitions:
-        # Either it is still joining its group, or other members have all the partitions.
-        return joined
-    return all((consumer.position(partition, timeout_ms) or 0) >= end for partition, end in ends.items())
+    return all((consumer.position(partition, timeout_ms) or 0) >= ends[partition] for partition in partitions)
 
 
 def _ids_before(kafka: Kafka, partition: TopicPartition, end: int) -> Iterator[str]:

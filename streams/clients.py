@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from logging.handlers import BufferingHandler
 from typing import Any
 
-from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
+from kafka import ConsumerRebalanceListener, KafkaAdminClient, KafkaConsumer, KafkaProducer
 from kafka.errors import KafkaError, KafkaTimeoutError
 
 from streams.connection import Kafka
@@ -59,6 +59,31 @@ def consumer(kafka: Kafka, **config: Any) -> Iterator[KafkaConsumer]:
             yield client
         finally:
             client.close(autocommit=False, timeout_ms=CONNECT_SECONDS * 1000)
+
+
+class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
+    """Whether a consumer is still `joining` its group, in which case its assignment means nothing."""
+
+    def __init__(self, consumer: KafkaConsumer) -> None:
+        self.joining = True
+        self._consumer = consumer
+
+    def on_partitions_revoked(self, revoked: object) -> None:
+        self.joining = True
+        # Unless asked to rejoin, kafka-python abandons a join that new partitions began and that outlasts one `poll`.
+        # The consumer then has no heartbeat and no records, for good.
+        self._consumer._coordinator.request_rejoin()
+
+    def on_partitions_assigned(self, assigned: object) -> None:
+        self.joining = False
+
+
+def join(consumer: KafkaConsumer, topic: str) -> Membership:
+    membership = Membership(consumer)
+    consumer.subscribe([topic], listener=membership)
+    # The group's leader shares out the partitions that it knows of, which are none until it has asked.
+    consumer.partitions_for_topic(topic)
+    return membership
 
 
 def _connect(kind: Any, kafka: Kafka, **config: Any) -> Any:

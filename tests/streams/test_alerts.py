@@ -2,12 +2,14 @@ import hmac
 import json
 import socket
 import subprocess
+import time
 from base64 import b64encode
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
 import pytest
+from kafka import KafkaConsumer
 from typer.testing import CliRunner
 
 from moodstream.cli import app
@@ -50,6 +52,32 @@ def test_a_group_resumes_at_the_first_unhandled_alert_and_still_knows_the_earlie
     publish(kafka, alert("a1"), alert("a3"))
     assert ids(kafka, group="triage") == ["a2", "a3"]
     assert ids(kafka, group="triage") == []
+
+
+@pytest.mark.timeout(60)
+@pytest.mark.parametrize("poll_ms", [2, 10, 50])
+def test_a_group_gets_its_alerts_when_joining_outlasts_a_poll(kafka, monkeypatch, poll_ms):
+    """Short polls and late offsets stand in for a distant or busy broker."""
+    end_offsets = KafkaConsumer.end_offsets
+    monkeypatch.setattr("streams.alerts._POLL_MS", poll_ms)
+    monkeypatch.setattr(KafkaConsumer, "end_offsets", lambda *given: time.sleep(0.1) or end_offsets(*given))
+    publish(kafka, alert("a1"))
+    assert [ids(kafka, group=f"triage-{attempt}") for attempt in range(3)] == [["a1"]] * 3
+
+
+@pytest.mark.timeout(60)
+def test_a_group_follows_a_partition_that_is_added_while_it_runs(kafka, monkeypatch):
+    monkeypatch.setattr("streams.alerts._POLL_MS", 2)
+    monkeypatch.setitem(KafkaConsumer.DEFAULT_CONFIG, "metadata_max_age_ms", 200)
+    topic = kafka.topic("alerts")
+    publish(kafka, alert("a1"))
+    with closing(follow_alerts(kafka, group="triage")) as following:
+        assert next(following).id == "a1"
+        with clients.admin(kafka) as admin:
+            admin.create_partitions({topic: 2})
+        with clients.producer(kafka) as producer:
+            producer.send(topic, encode(alert("a2")), partition=1).get(30)
+        assert next(following).id == "a2"
 
 
 def test_a_misspelt_condition_is_pointed_out_and_a_bundles_own_is_still_shown(kafka, env):
