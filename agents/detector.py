@@ -14,7 +14,7 @@ from model_store.deciders.sequential import Sequential
 from model_store.errors import ModelError
 from model_store.scorer import Scorer
 from model_store.text import normalise
-from model_store.tokens import Ints
+from model_store.tokens import Ints, runs
 from streams.records import Alert, Evidence, Writing, alert_id
 
 RECENT = 10  # moods in an alert
@@ -120,11 +120,11 @@ class _Batch:
             self.table += [summaries[row] for row in evidence[subject]]
             bounds.append(len(self.table))
         self.bounds = np.array(bounds)
-        self.last = _runs(self.bounds[1:] - self.sizes, self.sizes)
+        self.last = runs(self.bounds[1:] - self.sizes, self.sizes)
         self.first = np.maximum(self.last - detector.scorer.window_size + 1, np.repeat(self.bounds[:-1], self.sizes))
 
         self.seen = np.empty(len(writings), np.int64)
-        self.seen[self.every] = _runs(np.array([state.seen + 1 for state in self.states], np.int64), self.counts)
+        self.seen[self.every] = runs(np.array([state.seen + 1 for state in self.states], np.int64), self.counts)
         conditions = len(detector.conditions)
         numbers = np.frombuffer(bytearray().join([state.numbers for state in self.states]))
         self.numbers = numbers.reshape(-1, conditions, len(detector.fresh.numbers) // numbers.itemsize // conditions)
@@ -188,7 +188,7 @@ class _Batch:
         history = np.empty((subjects * RECENT + len(self.rows), conditions, 2))
         history[earlier, :, 0] = self.numbers[:, :, 1:_MEMORY].transpose(0, 2, 1)
         history[earlier[:, -1], :, 1] = self.numbers[:, :, 0]
-        new = _runs(ends - self.sizes, self.sizes)
+        new = runs(ends - self.sizes, self.sizes)
         history[new, :, 0], history[new, :, 1] = self.moods, self.probabilities
         self.numbers[:, :, 0] = history[ends - 1, :, 1]
         self.numbers[:, :, 1:_MEMORY] = history[ends[:, None] - np.arange(RECENT, 0, -1), :, 0].transpose(0, 2, 1)
@@ -213,8 +213,3 @@ class _Batch:
                 *columns, self.notable, self.quiet, strict=True
             )
         }
-
-
-def _runs(starts: Ints, sizes: Ints) -> Ints:
-    """`starts[i]`, `starts[i] + 1` and so on for `sizes[i]` numbers, for each i in turn."""
-    return np.arange(sizes.sum()) + np.repeat(starts - np.cumsum(sizes) + sizes, sizes)

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from model_store.encoders import Encoder
-from model_store.tokens import Ints, Pieces, cut
+from model_store.tokens import Ints, Pieces, cut, runs
 
 Mapper = Callable[[Callable[[slice], "Summary"], Iterable[slice]], Iterable["Summary"]]
 
@@ -26,6 +26,10 @@ class Summary(NamedTuple):
     log_tokens: Tensor  # [N, 1], the weight of `mean` in a merge
     log_attention: Tensor  # [N, C], the weight of `attended`: the log-sum-exp of the attention scores
 
+    @staticmethod
+    def joined(parts: Iterable["Summary"]) -> "Summary":
+        return Summary(*map(torch.cat, zip(*parts, strict=True)))
+
     def take(self, rows: Tensor) -> "Summary":
         return Summary(*(part.index_select(0, rows) for part in self))
 
@@ -38,8 +42,7 @@ class Summary(NamedTuple):
     def windows(self, first: Ints, last: Ints) -> "Summary":
         """The merge of rows `first[i]` to `last[i]`, both included, for each i."""
         sizes = last - first + 1
-        owners = np.repeat(np.arange(len(last)), sizes)
-        rows = np.arange(len(owners)) + (first - np.cumsum(sizes) + sizes)[owners]
+        rows, owners = runs(first, sizes), np.repeat(np.arange(len(last)), sizes)
         device = self.peak.device
         return self.take(torch.from_numpy(rows).to(device)).merge(torch.from_numpy(owners).to(device), len(last))
 
@@ -130,7 +133,7 @@ class Dmem(nn.Module):
             return self.head.pool(self.encoder(ids, mask), mask)
 
         parts = list(each(encode, pieces.batches(budget)))[::-1]
-        return Summary(*map(torch.cat, zip(*parts, strict=True))).merge(padded.owners, len(texts))
+        return Summary.joined(parts).merge(padded.owners, len(texts))
 
     def attention(self, text: bytes) -> Iterator[Tensor]:
         """The attention scores of a text, piece by piece in reading order, each [T, C]."""

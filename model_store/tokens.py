@@ -74,12 +74,17 @@ class Pieces:
             stop = start
 
 
+def runs(starts: Ints, sizes: Ints) -> Ints:
+    """`starts[i]`, `starts[i] + 1` and so on for `sizes[i]` numbers, for each i in turn."""
+    return np.arange(sizes.sum()) + np.repeat(starts - np.cumsum(sizes) + sizes, sizes)
+
+
 def cut(texts: Sequence[bytes], longest: int) -> Pieces:
     """Cut each text into as few pieces of near-equal length as `longest` allows. Nothing is truncated."""
     sizes = np.fromiter(map(len, texts), np.int64, len(texts)) // TOKEN.itemsize
     counts = -(-sizes // longest)
     owners = np.repeat(np.arange(len(texts)), counts)
-    nth = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
+    nth = runs(np.zeros_like(counts), counts)
     begin, end = (sizes[owners] * n // counts[owners] for n in (nth, nth + 1))
     order = np.argsort(end - begin, kind="stable")
     starts = (np.cumsum(sizes) - sizes)[owners] + begin

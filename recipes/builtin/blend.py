@@ -51,7 +51,7 @@ def _encoded(student: Dmem, vocabulary: Vocabulary, sampler: Sampler) -> tuple[S
 
 
 def _pooled(head: Head, states: States) -> Summary:
-    return Summary(*map(torch.cat, zip(*(head.pool(*batch) for batch in states), strict=True)))
+    return Summary.joined(head.pool(*batch) for batch in states)
 
 
 def _window_loss(head: Head, summary: Summary, target: Tensor) -> Tensor:
