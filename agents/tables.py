@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 from redis.asyncio import Redis
 from redis.exceptions import AuthenticationError, ReadOnlyError, RedisError
+from redis.exceptions import ConnectionError as Unreachable
 
 from agents.control import Erasure
 from agents.errors import WorkerError
@@ -184,6 +185,7 @@ async def open_tables(url: str, prefix: str) -> AsyncIterator[Tables]:
     except AuthenticationError:
         raise WorkerError(f"Redis at {tables.address} wants another user or password in MOODSTREAM_REDIS") from None
     except RedisError as error:
-        raise WorkerError(f"cannot use Redis at {tables.address}: {error}") from None
+        hint = " Check MOODSTREAM_REDIS, or see `moodstream services up`" if isinstance(error, Unreachable) else ""
+        raise WorkerError(f"cannot use Redis at {tables.address}: {error}{hint}") from None
     finally:
         await redis.aclose()
