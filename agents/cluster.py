@@ -17,6 +17,7 @@ from kafka.errors import (
 from kafka.protocol.consumer import IsolationLevel
 
 from agents.errors import WorkerError
+from streams import clients
 from streams.connection import Kafka
 
 
@@ -81,6 +82,7 @@ def _committed(admin: KafkaAdminClient, group: str, partitions: list[TopicPartit
     """A new or restarted broker has no coordinator for its first seconds."""
     deadline = time.monotonic() + 30
     while time.monotonic() < deadline:
+        clients.forget_coordinators(admin)
         with suppress(CoordinatorNotAvailableError, CoordinatorLoadInProgressError, NotCoordinatorError):
             return admin.list_group_offsets({group: partitions})[group]
         time.sleep(0.1)

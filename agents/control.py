@@ -1,12 +1,10 @@
 """The control topic: what must outlive Redis and bind every worker. It is compacted, so a key's last value stands."""
 
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from kafka import KafkaConsumer, TopicPartition
-from kafka.errors import KafkaTimeoutError
 from msgspec import DecodeError, Struct, json
 
 from agents.errors import WorkerError
@@ -66,21 +64,19 @@ class ControlReader:
         self._consumer = consumer
         self._partition = TopicPartition(topic, 0)
         self._records: dict[bytes, Promotion | Erasure] = {}
-        self._control = Control()
+        self._control: Control | None = None
         consumer.assign([self._partition])
 
     def read(self) -> Control:
         """Everything up to the topic's present end. The same object comes back until something changes."""
-        deadline = time.monotonic() + _PATIENCE_SECONDS
-        end = self._consumer.end_offsets([self._partition], _PATIENCE_SECONDS * 1000)[self._partition]
-        changed = False
-        while (self._consumer.position(self._partition, _PATIENCE_SECONDS * 1000) or 0) < end:
-            if time.monotonic() > deadline:
-                raise KafkaTimeoutError(f"could not read {self._partition.topic} to its end")
-            for record in self._consumer.poll(timeout_ms=100).get(self._partition, ()):
-                self._take(record.key, record.value, record.offset)
-                changed, deadline = True, time.monotonic() + _PATIENCE_SECONDS
-        if changed:
+        consumer, partition = self._consumer, self._partition
+        end = consumer.end_offsets([partition], _PATIENCE_SECONDS * 1000)[partition]
+        if (consumer.position(partition, _PATIENCE_SECONDS * 1000) or 0) > end:
+            consumer.seek_to_beginning(partition)  # The topic was created again. What was read of it still binds.
+        for record in clients.read_to(consumer, partition, end, _PATIENCE_SECONDS):
+            self._take(record.key, record.value, record.offset)
+            self._control = None
+        if self._control is None:
             records = self._records.values()
             promoted = next((record.checksum for record in records if isinstance(record, Promotion)), None)
             self._control = Control(promoted, {r.digest: r for r in records if isinstance(r, Erasure)})

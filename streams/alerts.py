@@ -21,7 +21,9 @@ from streams.topics import ensure_topics
 
 REMEMBERED_IDS = 100_000
 _CHECK_SECONDS = 10
+_JOIN_SECONDS = 60
 _POLL_MS = 200
+_NOT_JOINED = "has not let it join its group (is another member stuck on an alert, or the coordinator down?)"
 
 _log = logging.getLogger(__name__)
 
@@ -89,7 +91,7 @@ def _config(kafka: Kafka, group: str | None) -> dict[str, Any]:
 
 
 def _assign(consumer: KafkaConsumer, topic: str, from_beginning: bool) -> None:
-    partitions = [TopicPartition(topic, number) for number in consumer.partitions_for_topic(topic)]
+    partitions = clients.partitions(consumer, topic)
     consumer.assign(partitions)
     if not from_beginning:
         for partition, end in consumer.end_offsets(partitions).items():
@@ -104,28 +106,32 @@ def _polled(
     warn: Callable[[str], None],
 ) -> Iterator[tuple[TopicPartition, list[Any]]]:
     """Silence may mean a lost broker, so the broker is asked before silence is taken for idleness."""
-    quiet_since, answering = time.monotonic(), True
+    quiet_since = member_until = time.monotonic()
+    told = None
     while True:
-        batches = consumer.poll(_POLL_MS)
+        batches, now = consumer.poll(_POLL_MS), time.monotonic()
         joining = membership is not None and membership.joining
         # A join that ends outside `poll` starts over, so a joining consumer seldom stops to ask.
         patience = _CHECK_SECONDS if joining or until_idle is None else until_idle
         if batches:
             yield from batches.items()
-            quiet_since = time.monotonic()
-        elif time.monotonic() - quiet_since >= patience:
+            quiet_since = now = time.monotonic()
+        elif now - quiet_since >= patience:
+            trouble = _NOT_JOINED if joining and now - member_until >= _JOIN_SECONDS else None
             try:
                 if _caught_up(consumer, kafka.topic("alerts")) and not joining and until_idle is not None:
                     return
-                answering = True
             except KafkaTimeoutError:
-                if until_idle is not None:
-                    raise StreamError(f"Kafka at {kafka.brokers} stopped answering: alerts may be unread") from None
-                if answering:
-                    warn(f"Kafka at {kafka.brokers} is not answering; waiting for it")
-                answering = False
+                trouble = "stopped answering"
+            if trouble and until_idle is not None:
+                raise StreamError(f"Kafka at {kafka.brokers} {trouble}: alerts may be unread")
+            if trouble and trouble != told:
+                warn(f"Kafka at {kafka.brokers} {trouble}; waiting")
+            told = trouble
             if joining or until_idle is None:
                 quiet_since = time.monotonic()
+        if not joining:
+            member_until = now
 
 
 def _caught_up(consumer: KafkaConsumer, topic: str) -> bool:
@@ -141,11 +147,11 @@ def _ids_before(kafka: Kafka, partition: TopicPartition, end: int) -> Iterator[s
     with clients.consumer(kafka, auto_offset_reset="earliest", fetch_max_wait_ms=_POLL_MS) as consumer:
         consumer.assign([partition])
         consumer.seek(partition, max(0, end - REMEMBERED_IDS))
-        while (consumer.position(partition) or 0) < end:
-            for record in consumer.poll(_POLL_MS).get(partition, ()):
-                if record.offset < end:
-                    with suppress(Malformed):
-                        yield decode_alert(record.value).id
+        # Where Kafka falls silent it gives up: that can only show an alert twice, and the caller tells of the silence.
+        with suppress(KafkaTimeoutError):
+            for record in clients.read_to(consumer, partition, end, _CHECK_SECONDS):
+                with suppress(Malformed):
+                    yield decode_alert(record.value).id
 
 
 def _decoded(record: Any, warn: Callable[[str], None]) -> Alert | None:

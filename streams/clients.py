@@ -1,12 +1,13 @@
 """kafka-python's clients, opened and closed so that a failure is one line that names the broker."""
 
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from logging.handlers import BufferingHandler
 from typing import Any
 
-from kafka import ConsumerRebalanceListener, KafkaAdminClient, KafkaConsumer, KafkaProducer
+from kafka import ConsumerRebalanceListener, KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.errors import KafkaError, KafkaTimeoutError
 
 from streams.connection import Kafka
@@ -61,6 +62,35 @@ def consumer(kafka: Kafka, **config: Any) -> Iterator[KafkaConsumer]:
             client.close(autocommit=False, timeout_ms=CONNECT_SECONDS * 1000)
 
 
+def partitions(consumer: KafkaConsumer, topic: str) -> list[TopicPartition]:
+    """Of a topic that exists. A broker may learn of a new one late, and kafka-python then answers with none."""
+    deadline = time.monotonic() + CONNECT_SECONDS
+    while not (numbers := consumer.partitions_for_topic(topic)):
+        if time.monotonic() > deadline:
+            raise StreamError(f"Kafka shows no partitions of {topic}: was it deleted, or may this login not read it?")
+        time.sleep(0.1)
+    return [TopicPartition(topic, number) for number in numbers]
+
+
+def read_to(consumer: KafkaConsumer, partition: TopicPartition, end: int, patience: float) -> Iterator[Any]:
+    """The records from its position up to `end`. It raises once none has come for `patience` seconds."""
+    deadline = time.monotonic() + patience
+    while (consumer.position(partition, patience * 1000) or 0) < end:
+        if time.monotonic() > deadline:
+            raise KafkaTimeoutError(f"could not read {partition.topic} to its end")
+        for record in consumer.poll(100).get(partition, ()):
+            if record.offset >= end:
+                consumer.seek(partition, record.offset)
+                return
+            yield record
+            deadline = time.monotonic() + patience
+
+
+def forget_coordinators(client: KafkaAdminClient) -> None:
+    """kafka-python's admin client would ask a group's first coordinator for ever, though it moves between brokers."""
+    client._manager.cluster._coordinators.clear()
+
+
 class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
     """Whether a consumer is still `joining` its group, in which case its assignment means nothing."""
 
@@ -82,7 +112,7 @@ def join(consumer: KafkaConsumer, topic: str) -> Membership:
     membership = Membership(consumer)
     consumer.subscribe([topic], listener=membership)
     # The group's leader shares out the partitions that it knows of, which are none until it has asked.
-    consumer.partitions_for_topic(topic)
+    partitions(consumer, topic)
     return membership
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from agents.control import promote
+from agents.control import control_reader, promote
 from agents.errors import WorkerError
 from streams import clients
 from streams.codec import encode
@@ -38,7 +38,7 @@ def test_a_bundle_promoted_under_load_is_taken_up_with_no_writing_lost_and_no_al
         for person in range(60)
     ]
     rig.send(writings[:3000])
-    workers = [rig.slow_worker(), rig.slow_worker()]
+    workers = [rig.slow_worker(seconds=0.4), rig.slow_worker(seconds=0.4)]
     rig.share(2)
     rig.advance()
     promote(rig.kafka, stored_bundle(rig).checksum)
@@ -50,6 +50,17 @@ def test_a_bundle_promoted_under_load_is_taken_up_with_no_writing_lost_and_no_al
     everyone = [rig.subject(f"person-{person}") for person in range(60)]
     assert all([point.writings_seen for point in one.series] == list(range(1, 101)) for one in everyone)
     assert any((one.series[0].model, one.series[-1].model) == ("keyword@1", "keyword@2") for one in everyone)
+
+
+def test_a_control_topic_that_is_created_again_is_read_from_its_start(kafka):
+    for checksum in ("first", "second"):
+        promote(kafka, checksum)
+    with control_reader(kafka) as reader, clients.admin(kafka) as admin:
+        assert reader.read().promoted == "second"
+        admin.delete_topics([kafka.topic("control")])
+        wait_for(lambda: kafka.topic("control") not in admin.list_topics(), "the topic to go")
+        promote(kafka, "third")
+        assert reader.read().promoted == "third"
 
 
 def test_a_worker_that_lacks_the_promoted_bundle_is_not_ready_and_scores_nothing_until_it_has_it(rig, tmp_path):
@@ -120,12 +131,12 @@ def test_a_backup_from_before_an_erasure_is_erased_again(rig):
 
 
 def test_a_subject_expires_by_the_brokers_clock_and_a_rebuild_does_not_revive_it(rig):
-    worker = rig.worker("--expiry-days", 3 / 86_400)
+    worker = rig.worker("--expiry-days", 6 / 86_400)
     rig.share(1)
     rig.send([writing("ann", "thunder", 0)], partition=0)
     rig.finish()
     (key,) = rig.keys("subject")
-    assert rig.redis.pexpiretime(key) == pytest.approx(rig.records("writings")[0].timestamp + 3000, abs=1)
+    assert rig.redis.pexpiretime(key) == pytest.approx(rig.records("writings")[0].timestamp + 6000, abs=1)
     wait_for(lambda: is_gone(rig, "ann"), "the subject to expire")
     rig.lose_redis()
     rig.finish()

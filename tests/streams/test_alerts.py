@@ -20,7 +20,7 @@ from streams.connection import Kafka
 from streams.errors import StreamError
 from streams.topics import ensure_topics
 from streams.webhook import open_webhook
-from tests.commands import MOODSTREAM, run
+from tests.commands import MOODSTREAM, eventually, run
 from tests.streams.samples import alert
 
 
@@ -75,9 +75,27 @@ def test_a_group_follows_a_partition_that_is_added_while_it_runs(kafka, monkeypa
         assert next(following).id == "a1"
         with clients.admin(kafka) as admin:
             admin.create_partitions({topic: 2})
+            eventually(lambda: len(admin.describe_topics([topic])[0]["partitions"]) == 2)
         with clients.producer(kafka) as producer:
             producer.send(topic, encode(alert("a2")), partition=1).get(30)
         assert next(following).id == "a2"
+
+
+def test_a_group_that_cannot_be_joined_is_an_error_and_not_a_silent_wait(kafka, monkeypatch):
+    monkeypatch.setattr("streams.alerts._CHECK_SECONDS", 1)
+    monkeypatch.setattr("streams.alerts._JOIN_SECONDS", 1)
+    publish(kafka, alert("a1"))
+    # A member that is busy with an alert holds up every rebalance.
+    with closing(follow_alerts(kafka, group="triage")) as busy:
+        next(busy)
+        with pytest.raises(StreamError, match="has not let it join its group"):
+            ids(kafka, group="triage")
+
+
+def test_a_topic_that_the_broker_does_not_know_is_not_taken_for_an_empty_one(kafka, monkeypatch):
+    with clients.consumer(kafka) as consumer, pytest.raises(StreamError, match="no partitions"):
+        monkeypatch.setattr(clients, "CONNECT_SECONDS", 0.3)
+        clients.partitions(consumer, kafka.topic("alerts"))
 
 
 def test_a_misspelt_condition_is_pointed_out_and_a_bundles_own_is_still_shown(kafka, env):
