@@ -24,7 +24,6 @@ class Epoch(msgspec.Struct, frozen=True):
 
 
 class Position(msgspec.Struct):
-    format: int = FORMAT
     stage: int = 0
     step: int = 0
     loss: float = 0.0  # of the epoch so far

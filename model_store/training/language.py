@@ -55,7 +55,7 @@ def language_stages(
         embedding, *layers = layer_groups(encoder)
         groups = [(group, settings.language_rate / decay**n) for n, group in enumerate([embedding, *layers[::-1]])]
         losses = _Losses(encoder, stream, settings.language_batch)
-        yield Stage(name, epochs, min(most or whole_pass, whole_pass), groups, losses, clip=0.25)
+        yield Stage(name, epochs, min(most or whole_pass, whole_pass), groups, losses, clip=0.25, rates="language_rate")
 
 
 def contexts(states: Tensor) -> Tensor:

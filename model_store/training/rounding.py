@@ -11,6 +11,7 @@ from model_store.dmem import Dmem
 from model_store.encoders.products import has_int8
 from model_store.scorer import Scorer
 from model_store.tokens import Vocabulary
+from model_store.training.windows import WINDOW
 
 _SUBJECTS, _WRITINGS, _CHARACTERS = 24, 5, 500
 
@@ -25,7 +26,7 @@ def int8_error(model: Dmem, vocabulary: Vocabulary, window: str, histories: Sequ
     def log_odds(assumed: float | None) -> Floats:
         copy = deepcopy(model).cpu()
         copy.encoder.config["int8_error"] = assumed
-        series = Scorer(copy, vocabulary, window).series(sample)
+        series = Scorer(copy, vocabulary, window, WINDOW).series(sample)
         moods = [np.concatenate([np.append(one.moods, one.own) for one in condition]) for condition in series]
         found: Floats = logit(np.clip(moods, 1e-12, 1 - 1e-12))
         return found

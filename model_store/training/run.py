@@ -47,7 +47,7 @@ class Job:
 
 def train(job: Job, home: Path, device: torch.device, display: Display, save_every: float = 60) -> Bundle:
     """The same job, run again after a kill, carries on from its checkpoint."""
-    subjects, settings, fingerprint = job.subjects, job.settings, _fingerprint(job)
+    subjects, settings = job.subjects, job.settings
     held = hold_out(subjects, settings.held_out, settings.seed)
     task = list(chain.from_iterable(compress(subjects.texts, ~held)))
     torch.manual_seed(settings.seed)
@@ -55,6 +55,7 @@ def train(job: Job, home: Path, device: torch.device, display: Display, save_eve
         model, vocabulary = continued_model(job.start, subjects.conditions)
     else:
         model, vocabulary = new_model(settings, len(subjects.conditions), chain(job.general, task))
+    fingerprint = _fingerprint(job, model, vocabulary)
     model.to(device)
 
     path = home.expanduser() / "training" / f"{job.name}-{fingerprint}.safetensors"
@@ -117,10 +118,13 @@ def _held_out_series(
     }
 
 
-def _fingerprint(job: Job) -> str:
+def _fingerprint(job: Job, start: Dmem, vocabulary: Vocabulary) -> str:
     """Of everything that the weights depend on, so that a run never resumes another's checkpoint."""
-    start = job.start and job.start.checksum
-    digest = xxh3_64(msgspec.json.encode([checkpoints.FORMAT, job.settings, job.subjects.conditions, start]))
+    digest = xxh3_64(
+        msgspec.json.encode([checkpoints.FORMAT, job.settings, job.subjects.conditions, vocabulary.definition])
+    )
+    for weight in start.parameters():
+        digest.update(weight.detach().numpy().tobytes())
     digest.update(job.subjects.labels.tobytes())
     for texts in chain(job.subjects.texts, zip(job.general)):
         digest.update(msgspec.json.encode(texts))

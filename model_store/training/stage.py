@@ -35,6 +35,7 @@ class Stage:
     validate: Callable[[], float] | None = None  # the epoch that ends lowest is kept
     gradual: bool = False  # the first epoch trains the first group, and each epoch adds one
     clip: float = 1.0
+    rates: str = "rate and encoder_rate"  # the settings behind `groups`
 
 
 def slanted_triangle(step: int, steps: int) -> float:
@@ -103,8 +104,7 @@ def _learn(
                 break
         torch.autograd.backward(scaler.scale(part))
         total += part.item()
-    if not math.isfinite(total):
-        raise ModelError(f"training diverged ({stage.name.lower()}): lower its rate, as in --set rate=0.001")
+    _check_finite(total, model, stage)
     scaler.unscale_(optimiser)
     nn.utils.clip_grad_norm_(model.parameters(), stage.clip)
     scaler.step(optimiser)
@@ -113,12 +113,19 @@ def _learn(
     return total
 
 
+def _check_finite(loss: float, model: Dmem, stage: Stage) -> None:
+    if not math.isfinite(loss):
+        overflow = ", or use --device cpu if this encoder overflows half precision" * (model.device.type == "cuda")
+        raise ModelError(f"training diverged ({stage.name.lower()}): lower {stage.rates} with --set{overflow}")
+
+
 def _end_epoch(model: Dmem, stage: Stage, checkpoint: Checkpoint) -> Epoch:
     position, held_out = checkpoint.position, None
     if stage.validate:
         model.eval()
         with torch.no_grad(), mixed_precision(model.device, torch.half):
             held_out = stage.validate()
+        _check_finite(held_out, model, stage)
         if all(held_out <= epoch.held_out_error for epoch in position.epochs if epoch.held_out_error is not None):
             checkpoint.best = {name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()}
     position.epochs.append(Epoch(stage.name, stage.steps, position.loss, held_out))

@@ -1,7 +1,8 @@
 """Labelled subjects, gathered from several corpora and label files, and the share that DMEM never sees."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import filterfalse
 from math import ceil
 
 import numpy as np
@@ -12,7 +13,9 @@ from model_store.errors import ModelError
 UNKNOWN = -1
 FEWEST = 4  # at-risk subjects of a condition, and as many controls: two to train on and two to hold out
 _CLASSES = ("controls", "subjects at risk")
-_AS_GOOD = 0.9  # of the most subjects that a label file finds in any corpus
+_NEARLY_ALL = 0.9  # of a label file's subjects, for a corpus to be the one that it labels
+_TELLING = 1000  # characters of equal writings, from which two ids are one person
+_ONE_EACH = "give one --labels for each corpus, in the same order"
 
 Histories = Mapping[str, Sequence[str]]  # a corpus: each subject's normalised texts, oldest first, empty ones too
 
@@ -22,6 +25,7 @@ class LabelFile:
     condition: str
     name: str
     labels: Mapping[str, int]
+    corpus: int | None = None  # the one that it lay in
 
 
 @dataclass(frozen=True)
@@ -29,34 +33,36 @@ class Subjects:
     conditions: tuple[str, ...]
     texts: list[Sequence[str]]
     labels: NDArray[np.int8]  # [subjects, conditions]: 1, 0 or UNKNOWN
+    corpora: Mapping[str, set[int]] = field(default_factory=dict)  # those that each condition has subjects from
 
 
 def gather(corpora: Sequence[Histories], files: Sequence[LabelFile]) -> Subjects:
     """The subjects with a label and some text. One is at risk if any of a condition's files says so."""
     conditions = tuple(dict.fromkeys(file.condition for file in files))
-    collide = len({subject for corpus in corpora for subject in corpus}) < sum(map(len, corpora))
-    # By id and text, so that one person in two corpora is neither counted twice nor both trained on and held out.
-    found: dict[tuple[str, tuple[str, ...]], list[int]] = {}
+    found: dict[tuple[str, ...], tuple[Sequence[str], list[int]]] = {}
+    used: dict[str, set[int]] = {condition: set() for condition in conditions}
     for file in files:
-        homes = [_corpus_of(file, files, corpora)] if collide else corpora
-        matched = [(subject, corpus[subject]) for corpus in homes for subject in corpus if subject in file.labels]
-        if not matched:
+        homes = [nth for nth in _homes(file, files, corpora) if corpora[nth].keys() & file.labels.keys()]
+        if not homes:
             raise ModelError(f"no subject of {file.name} has writings: are these the labels of another corpus?")
+        used[file.condition].update(homes)
         column = conditions.index(file.condition)
-        for subject, texts in matched:
-            if any(texts):
-                row = found.setdefault((subject, tuple(texts)), [UNKNOWN] * len(conditions))
+        for subject, texts in _joined([corpora[nth] for nth in homes]).items():
+            if subject in file.labels and any(texts):
+                _, row = found.setdefault(_person(subject, texts), (texts, [UNKNOWN] * len(conditions)))
                 row[column] = max(row[column], file.labels[subject])
-    labels = np.array(list(found.values()), np.int8).reshape(-1, len(conditions))
+    if unused := set(range(len(corpora))).difference(*used.values()):
+        raise ModelError(f"no label file speaks of corpus {min(unused) + 1}: {_ONE_EACH}")
+    labels = np.array([row for _, row in found.values()], np.int8).reshape(-1, len(conditions))
     for condition, known in zip(conditions, labels.T, strict=True):
         for label, kind in enumerate(_CLASSES):
             if (count := np.sum(known == label)) < FEWEST:
                 raise ModelError(f"training {condition} needs at least {FEWEST} {kind} with text, and has {count}")
-    return Subjects(conditions, [texts for _, texts in found], labels)
+    return Subjects(conditions, [texts for texts, _ in found.values()], labels, used)
 
 
 def hold_out(subjects: Subjects, share: float, seed: int) -> NDArray[np.bool_]:
-    """`share` of every class of every condition, the rarest first, and at least two on either side."""
+    """`share` of every class of every condition, the rarest first, and two on either side where it can."""
     rng, members = np.random.default_rng(seed), np.concatenate([subjects.labels.T == 0, subjects.labels.T == 1])
     held, placed = np.zeros((2, len(subjects.labels)), bool)
     for member in sorted(members, key=np.sum):
@@ -72,17 +78,37 @@ def hold_out(subjects: Subjects, share: float, seed: int) -> NDArray[np.bool_]:
     return held
 
 
-def _corpus_of(file: LabelFile, files: Sequence[LabelFile], corpora: Sequence[Histories]) -> Histories:
-    """Where corpora share ids, a file speaks of just one: that in its own position, or the only one that it fits."""
-    overlaps = [len(corpus.keys() & file.labels.keys()) for corpus in corpora]
-    fitting = [nth for nth, overlap in enumerate(overlaps) if overlap >= _AS_GOOD * max(overlaps)]
+def _homes(file: LabelFile, files: Sequence[LabelFile], corpora: Sequence[Histories]) -> Sequence[int]:
+    """The corpora that a file speaks of. Where they use its ids for different people, that is just one."""
+    if file.corpus is not None:
+        return [file.corpus]
+    known = [corpus.keys() & file.labels.keys() for corpus in corpora]
+    everyone = set[str]().union(*known)
+    people = {
+        (subject, *filter(None, corpus[subject])) for corpus, ids in zip(corpora, known, strict=True) for subject in ids
+    }
+    fitting = [nth for nth, ids in enumerate(known) if len(ids) >= _NEARLY_ALL * len(everyone)]
+    # A file that is spread over corpora which share few of its ids means one person by each.
+    if len(people) == len(everyone) or (not fitting and len(everyone) >= _NEARLY_ALL * len(people)):
+        return range(len(corpora))
     for peers in ([other for other in files if other.condition == file.condition], files):
         if len(peers) == len(corpora):
             fitting = [nth for nth in fitting if peers[nth] is file]
             break
     if len(fitting) != 1:
-        raise ModelError(
-            f"the corpora share subject ids, and it is unclear which of them {file.name} labels: "
-            "give one --labels for each corpus, in the same order"
-        )
-    return corpora[fitting[0]]
+        raise ModelError(f"the corpora share subject ids, and it is unclear which {file.name} labels: {_ONE_EACH}")
+    return fitting
+
+
+def _joined(corpora: Sequence[Histories]) -> Histories:
+    """Corpora in which an id is one person. Each adds the writings that those before it lack."""
+    joined = dict(corpora[0])
+    for subject, texts in (one for corpus in corpora[1:] for one in corpus.items()):
+        earlier = joined.get(subject, ())
+        joined[subject] = [*earlier, *filterfalse(set(earlier).__contains__, texts)]
+    return joined
+
+
+def _person(subject: str, texts: Sequence[str]) -> tuple[str, ...]:
+    """Alike for one person in two corpora, who must be neither counted twice nor both trained on and held out."""
+    return ("" if sum(map(len, texts)) >= _TELLING else subject, *filter(None, texts))

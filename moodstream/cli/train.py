@@ -103,7 +103,7 @@ def train(
     start = find_bundle(home, start_from) if start_from else None
     flags = {"encoder": encoder, "window": window and window.value, "loss": loss and loss.value, "epochs": epochs}
     flags |= {"seed": seed, "freeze": freeze or None}
-    chosen: dict[str, object] = {"window": start.manifest.window} if start and not preset else {}
+    chosen: dict[str, object] = {"window": start.manifest.window} if start else {}
     chosen |= {key: value for key, value in flags.items() if value is not None}
     settings = choose_settings(preset, chosen | _changes(changes or []))
     pretrains = settings.encoder == AWD_LSTM and not start
@@ -113,11 +113,11 @@ def train(
         note("No --general-text, so the first of the three stages is left out.")
 
     files = _label_files(labels, corpora, encoding)
-    general = _general_text(general_text, encoding) if general_text else []
+    general = _general_text(general_text) if general_text else []
     histories = [_histories(path, column, encoding, dates, skip_broken) for path in corpora]
     subjects = gather(histories, files)
     if unused := sum(map(len, histories)) - len(subjects.texts):
-        note(f"Left out {unused:,} subjects with no label, no text, or the same id and text as another.")
+        note(f"Left out {unused:,} subjects with no label, no text, or a place in two corpora.")
 
     from model_store.scorer import choose_device
     from model_store.training import run
@@ -125,7 +125,7 @@ def train(
 
     sources = {
         condition: f"The labels in {', '.join(file.name for file in files if file.condition == condition)}, "
-        f"on {', '.join(path.resolve().name for path in corpora)}."
+        f"on {', '.join(corpora[nth].resolve().name for nth in sorted(subjects.corpora[condition]))}."
         for condition in subjects.conditions
     }
     job = run.Job(name, subjects, settings, sources, general, start)
@@ -155,9 +155,9 @@ def _label_files(arguments: list[str] | None, corpora: list[Path], encoding: str
     if not all(named) and len(arguments) > 1:
         raise CommandError("with several --labels, each needs its file: --labels CONDITION=FILE")
     return [
-        LabelFile(condition, (Path(file) if file else corpus.resolve()).name, found)
+        LabelFile(condition, (Path(file) if file else corpus.resolve()).name, found, None if file else nth)
         for argument, file in zip(arguments, named, strict=True)
-        for corpus in (corpora[:1] if file else corpora)
+        for nth, corpus in enumerate(corpora[:1] if file else corpora)
         for condition, found in open_labels([argument], corpus, encoding).items()
     ]
 
@@ -172,7 +172,7 @@ def _histories(path: Path, column: Columns, encoding: Encoding, dates: Dates, sk
     return histories
 
 
-def _general_text(path: Path, encoding: str | None) -> list[str]:
+def _general_text(path: Path) -> list[str]:
     from model_store.text import normalise
     from streams.errors import Malformed
     from streams.files import open_files
@@ -181,11 +181,11 @@ def _general_text(path: Path, encoding: str | None) -> list[str]:
     texts = []
     with open_files(path) as files:
         for file in files:
-            for number, line in enumerate(lines(file, encoding), 1):
+            for number, line in enumerate(lines(file, None), 1):
                 try:
                     utf8(line)
-                except Malformed as error:
-                    raise CommandError(f"{file.shown}, line {number}: {error}") from None
+                except Malformed:
+                    raise CommandError(f"{file.shown}, line {number}: save the general text as UTF-8") from None
                 # WikiText marks rare words as <unk>, and the punctuation inside a word as @-@.
                 if text := normalise("", line.replace("<unk>", "").replace(" @", " ").replace("@ ", " ")):
                     texts.append(text)

@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -57,6 +58,34 @@ def test_a_subject_is_at_risk_if_any_file_of_the_condition_says_so():
 def test_one_person_in_two_corpora_counts_once():
     a = corpus("a")
     assert len(gather([a, a], [file(a), file(a)]).texts) == 8
+
+
+def test_one_person_counts_once_under_another_id_or_with_one_more_empty_writing():
+    a = corpus("long " * 200)
+    b = {f"other-{subject[1:]}": [*texts, ""] for subject, texts in a.items()}
+    assert len(gather([a, b], [file(a), file(b)]).texts) == 8
+
+
+@pytest.mark.parametrize("conditions", [["depression"], ["depression", "anorexia"]])
+@pytest.mark.parametrize("labelled", [False, True])
+def test_one_shared_id_does_not_cost_a_file_that_labels_both_corpora_either_of_them(conditions, labelled):
+    a, b = corpus("a", 30), corpus("b", 20, prefix="t")
+    files = [file(a | b, condition=condition) for condition in conditions]
+    shared = "s0" if labelled else "bot"
+    found = gather([a | {shared: ["one"]}, b | {shared: ["one", "two"]}], files)
+    assert np.sum(found.labels != UNKNOWN) == 50 * len(conditions)
+    assert (["one", "two"] in found.texts) == labelled
+
+
+def test_labels_that_lay_in_a_corpus_stay_with_it_though_they_fit_another_better():
+    a, b = corpus("a", 10), corpus("b", 20)
+    found = by_text(gather([a, b], [replace(file(b), corpus=0), replace(file(b, flip=1), corpus=1)]))
+    assert (len(found), found["a 1"], found["b 1"]) == (30, [1], [0])
+
+
+def test_a_corpus_that_no_file_labels_is_refused():
+    with pytest.raises(ModelError, match="no label file speaks of corpus 2"):
+        gather([corpus("a"), corpus("b", prefix="t")], [file(corpus("a"))])
 
 
 def test_subjects_without_text_do_not_count_towards_the_fewest():
