@@ -1,6 +1,8 @@
 """When a decider's verdict becomes an alert, and which writings that alert points to."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
+
+from msgspec import Struct, msgpack
 
 from agents.state import Quiet
 from streams.records import Evidence
@@ -9,19 +11,31 @@ COOL_DOWN = timedelta(days=30).total_seconds()
 ESCALATION = 10  # how many times the odds of the first alert's strongest writing
 _CERTAIN = 0.99  # a reviewer cannot tell anything stronger from a mood this high
 NOTABLE = 0.1  # the mood from which a writing is remembered as possible evidence
-_REMEMBERED, _HORIZON, _SHOWN, _EARLIER = 6, 100, 3, 4
-
-Notable = tuple[tuple[int, Evidence], ...]
+_REMEMBERED, _HORIZON, _SHOWN, _EARLIER = 4, 100, 3, 4
 
 
-def remember(notable: Notable, seen: int, writing: Evidence) -> Notable:
-    """Add a writing, forgetting the weakest and those too many writings ago to weigh."""
-    earlier = sorted((one for one in notable if seen - one[0] < _HORIZON), key=lambda one: -one[1].mood)
-    return (*earlier[: _REMEMBERED - 1], (seen, writing))
+class Notable(Struct, frozen=True, array_like=True, gc=False):
+    """A writing that may become evidence. They are stored packed, since few writings need to open them."""
+
+    seen: int
+    id: str
+    time: datetime
+    place: str
+    mood: float
 
 
-def evidence(notable: Notable) -> tuple[Evidence, ...]:
-    return tuple(sorted((writing for _, writing in notable), key=lambda writing: -writing.mood)[:_SHOWN])
+_unpacked = msgpack.Decoder(list[Notable]).decode
+
+
+def remember(notable: bytes, writing: Notable) -> tuple[bytes, list[Notable]]:
+    """Add a writing, forgetting the weakest and those too many writings ago to weigh. Packed, and strongest first."""
+    earlier = [one for one in _unpacked(notable) if writing.seen - one.seen < _HORIZON] if notable else []
+    kept = sorted([*earlier[: _REMEMBERED - 1], writing], key=lambda one: -one.mood)
+    return msgpack.encode(kept), kept
+
+
+def evidence(notable: list[Notable]) -> tuple[Evidence, ...]:
+    return tuple(Evidence(one.id, one.time, one.place, one.mood) for one in notable[:_SHOWN])
 
 
 def admit(quiet: Quiet | None, time: float, mood: float, strongest: float) -> Quiet | None:

@@ -15,7 +15,7 @@ from model_store.errors import ModelError
 from model_store.scorer import Scorer
 from model_store.text import normalise
 from model_store.tokens import Ints, runs
-from streams.records import Alert, Evidence, Writing, alert_id
+from streams.records import Alert, Writing, alert_id
 
 RECENT = 10  # moods in an alert
 LAST_ROUNDS = 5
@@ -154,12 +154,11 @@ class _Batch:
         row, condition = self.rows[at], self.detector.conditions[c]
         writing, seen, mood = self.writings[row], int(self.seen[row]), float(self.own[at, c])
         time = writing.time or datetime.now(UTC)
-        latest = Evidence(writing.id, time, writing.place, round(mood, 3))
-        notable = alerting.remember(self.notable[subject].get(condition, ()), seen, latest)
-        evidence = alerting.evidence(notable)
-        strongest = max(mood, evidence[0].mood)
+        latest = alerting.Notable(seen, writing.id, time, writing.place, round(mood, 3))
+        packed, notable = alerting.remember(self.notable[subject].get(condition, b""), latest)
+        strongest = max(mood, notable[0].mood)
         quiet = alerting.admit(self.quiet[subject].get(condition), time.timestamp(), mood, strongest) if fired else None
-        self.notable[subject] = {**self.notable[subject], condition: () if quiet else notable}
+        self.notable[subject] = {**self.notable[subject], condition: b"" if quiet else packed}
         if quiet is None:
             return False
         self.quiet[subject] = {**self.quiet[subject], condition: quiet}
@@ -173,7 +172,7 @@ class _Batch:
             writings_seen=seen,
             probability=round(float(self.probabilities[at, c]), 3),
             moods=tuple(moods[~np.isnan(moods)][-RECENT:].round(3).tolist()),
-            evidence=evidence,
+            evidence=alerting.evidence(notable),
             decider=self.detector.decider,
             model=self.detector.bundle.label,
         )

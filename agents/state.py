@@ -4,7 +4,6 @@ import msgspec
 from msgspec import Struct
 
 from agents.errors import WorkerError
-from streams.records import Evidence
 
 FORMAT = 1
 
@@ -24,7 +23,7 @@ class State(Struct, frozen=True, array_like=True, gc=False):
     model: str = ""  # the bundle and decider that `window`, `numbers` and `notable` belong to
     window: tuple[bytes, ...] = ()  # the summaries that the next writing's window starts with
     numbers: bytes = b""  # for each condition: its last probability, its recent moods, its decider's memory
-    notable: dict[str, tuple[tuple[int, Evidence], ...]] = {}  # by condition, each with the count seen by then
+    notable: dict[str, bytes] = {}  # by condition, the writings that may become evidence
     quiet: dict[str, Quiet] = {}  # by condition
 
 
