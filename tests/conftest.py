@@ -4,6 +4,7 @@ A test that stops or kills a server starts its own: `own_kafka`, `own_redis`.
 """
 
 import os
+import signal
 import uuid
 from dataclasses import dataclass, field
 
@@ -12,6 +13,9 @@ import pytest
 from moodstream.services.kafka import KafkaServer
 from moodstream.services.redis import RedisServer
 from streams.connection import Kafka
+
+# A shell's background job ignores Ctrl-C, and so would every command that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @dataclass(frozen=True)
