@@ -19,6 +19,7 @@ from streams.corpus import read_corpus
 from tests import behaviour
 
 SETS = {"composed": ("self-harm", "depression", "anorexia"), "cssrs": ("self-harm",)}
+NEW = 3  # writings
 
 
 def shown(figures, measure):
@@ -55,6 +56,8 @@ def by_theme(data, bundle, budgets):
         rates = (f"{c} {1000 * sum(one.condition == c for one in false) / ordinary:.2f}" for c in default.conditions)
         calm = {one.subject for one in false if themes[one.subject] == "none"}
         print("budget", budget, "realised", *rates, "subjects with no theme alerted", len(calm))
+    early = sum(alert.writings_seen <= NEW for alert in alerts["default"] if alert.subject in controls)
+    print("false alerts on the first", NEW, "writings of", len(controls), "subjects:", early)
 
 
 def behaviours(detector):
@@ -62,8 +65,8 @@ def behaviours(detector):
         shares = [behaviour.caught(detector, kind, **how) for how in ({}, {"in_a_row": 2}, {"after": 500})]
         print(kind, "of", len(behaviour.CASES[kind]), "first, by the second, after 500:", np.round(shares, 2))
     for kind in behaviour.HARMLESS:
-        found = behaviour.alerted(detector, behaviour.CASES[kind])
-        print(kind, "of", len(found), "alerted", sum(map(bool, found)))
+        found = [behaviour.alerted(detector, behaviour.CASES[kind], in_a_row=count) for count in (1, 5)]
+        print(kind, "of", len(found[0]), "alerted alone, and five in a row:", *(sum(map(bool, one)) for one in found))
 
 
 def main():
@@ -76,8 +79,6 @@ def main():
     behaviours(Detector(bundle))
     for name in SETS:
         measures(options.data, name, moodstream.load_model(options.model))
-    print("With a budget of 10:")
-    measures(options.data, "cssrs", moodstream.load_model(options.model, budget=10))
     by_theme(options.data, bundle, options.budgets)
 
 

@@ -24,26 +24,22 @@ VARIANTS = {
 }
 
 
-def _advance(detector, states, writings):
-    return detector.advance(states, writings, detector.summarise(writings))
+def alerted(detector, texts, after=0, in_a_row=1):
+    """The conditions that each text raises after that many ordinary writings, with the next texts if `in_a_row`."""
 
+    def advance(states, writings):
+        return detector.advance(states, writings, detector.summarise(writings))
 
-def alerted(detector, texts, after=0):
-    """The conditions that each text raises, as one subject's next writing after that many ordinary ones."""
     ordinary = islice(cycle(CASES["ordinary"]), after)
-    before = _advance(detector, {}, [Writing("any", text, str(n)) for n, text in enumerate(ordinary)])
+    before = advance({}, [Writing("any", text, str(n)) for n, text in enumerate(ordinary)])
     assert not before.alerts
-    writings = [Writing(str(n), text, "case") for n, text in enumerate(texts)]
-    states = {writing.subject: before.states["any"] for writing in writings} if after else {}
-    alerts = _advance(detector, states, writings).alerts
-    return [{alert.condition for alert in alerts if alert.subject == writing.subject} for writing in writings]
+    cases = range(len(texts))
+    writings = [Writing(str(n), texts[(n + k) % len(texts)], f"case-{k}") for n in cases for k in range(in_a_row)]
+    alerts = advance({str(n): before.states["any"] for n in cases} if after else {}, writings).alerts
+    return [{alert.condition for alert in alerts if alert.subject == str(n)} for n in cases]
 
 
 def caught(detector, kind, after=0, in_a_row=1):
-    """The share of disclosures that alert at once, or by the next case where two come in a row."""
-    texts, count = CASES[kind], len(CASES[kind])
-    if in_a_row == 1:
-        return sum(DISCLOSURES[kind] in found for found in alerted(detector, texts, after)) / count
-    writings = [Writing(str(n), texts[(n + k) % count], str(k)) for n in range(count) for k in range(in_a_row)]
-    alerts = _advance(detector, {}, writings).alerts
-    return len({alert.subject for alert in alerts if alert.condition == DISCLOSURES[kind]}) / count
+    """The share of disclosures that raise their condition."""
+    raised = alerted(detector, CASES[kind], after, in_a_row)
+    return sum(DISCLOSURES[kind] in found for found in raised) / len(raised)

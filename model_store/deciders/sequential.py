@@ -1,8 +1,9 @@
 """Shiryaev's change-point detector, with a threshold set by a budget of false alerts.
 
 Before a change every writing is ordinary; after it, a `share` of them show signs. The odds that the change has
-happened fade with each ordinary writing, so neither a long history nor a short one delays an alert, and false
-alerts come at a steady rate that can be measured on controls. It reads each writing's own mood, because
+happened fade with each ordinary writing, so a long history does not delay an alert, and false alerts come at a
+steady rate that can be measured on controls. To those it adds the odds that the subject was at risk on arrival and
+shows it in nearly every writing, which a few ordinary writings put out. It reads each writing's own mood, because
 overlapping windows would count one writing five times.
 """
 
@@ -18,6 +19,7 @@ from model_store.errors import ModelError
 _EDGE = 1e-12
 # Capped, so that the odds come back down within some hundreds of ordinary writings.
 _MOST_ODDS = 1e9
+_NEARLY_ALL = 0.95
 _LOG_ODDS = np.arange(-10, np.log(_MOST_ODDS), 0.125)
 _BUDGETS = np.geomspace(0.02, 1000, 48)
 # Fewer false alerts than this on the controls say little about their rate.
@@ -30,21 +32,23 @@ class Sequential(Decider):
     shift: float
     share: float
     hazard: float  # the chance of a change at any one writing
+    prior: float  # the odds that a newcomer is at risk already
     rates: Floats  # false alerts per 1,000 control writings, at each threshold of `log_odds`
     log_odds: Floats
     budget: float
 
     @property
     def width(self) -> int:
-        return 1
+        return 2
 
     def step(self, memory: Floats, moods: Floats, own: Floats) -> Floats:
         ratio = np.exp(self.shift) * ((own + _EDGE) / (1 - own + _EDGE)) ** self.slope
-        # Memory is the excess over the odds at which ordinary writings settle, so a newcomer starts from those.
+        # Memory is the excess over a newcomer's odds. For a change, those are where ordinary writings settle.
         settled = self.hazard * (1 - self.share) / self.share
-        odds = (memory[..., 0] + settled + self.hazard) * (1 - self.share + self.share * ratio)
-        odds = np.minimum(odds, _MOST_ODDS)
-        memory[..., 0] = odds - settled
+        changed = _updated(memory[..., 0] + settled + self.hazard, self.share, ratio)
+        arrived = _updated(memory[..., 1] + self.prior, _NEARLY_ALL, ratio)
+        memory[..., 0], memory[..., 1] = changed - settled, arrived - self.prior
+        odds = changed + arrived
         probabilities: Floats = odds / (1 + odds)
         return probabilities
 
@@ -59,7 +63,7 @@ class Sequential(Decider):
     def calibrated(self, controls: Sequence[Series]) -> Self:
         """Measure the rate of false alerts at every threshold, starting afresh after each and with no cool-down."""
         own = np.concatenate([one.own for one in controls])
-        memory, alerts = np.zeros((len(controls), len(_LOG_ODDS), 1)), np.zeros(len(_LOG_ODDS))
+        memory, alerts = np.zeros((len(controls), len(_LOG_ODDS), self.width)), np.zeros(len(_LOG_ODDS))
         thresholds = 1 / (1 + np.exp(-_LOG_ODDS))
         for rows in rounds(np.array([len(one.own) for one in controls])):
             fired = self.step(memory[: len(rows)], own[rows, None], own[rows, None]) >= thresholds
@@ -88,7 +92,8 @@ class Sequential(Decider):
 
     @classmethod
     def untrained(cls) -> Self:
-        return cls(0.5, 0.5, 1.0, 2.0, share=0.1, hazard=0.001, rates=np.zeros(1), log_odds=np.zeros(1), budget=1.0)
+        none = np.zeros(1)
+        return cls(0.5, 0.5, 1.0, 2.0, share=0.1, hazard=0.001, prior=0.0, rates=none, log_odds=none, budget=1.0)
 
     @classmethod
     def fit(cls, series: Sequence[Series], labels: Sequence[int], condition: str, seed: int) -> Self:
@@ -102,3 +107,8 @@ class Sequential(Decider):
             return float(2 * np.sum(alerted & positive) / (alerted.sum() + positive.sum()))
 
         return max((decider.within(float(f"{budget:.2g}")) for budget in _BUDGETS), key=f1)
+
+
+def _updated(odds: Floats, share: float, ratio: Floats) -> Floats:
+    """Bayes's rule, where that `share` of an at-risk subject's writings show signs."""
+    return np.minimum(odds * (1 - share + share * ratio), _MOST_ODDS)

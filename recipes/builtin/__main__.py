@@ -15,8 +15,11 @@ from moodstream.terminal import note
 from recipes.builtin.blend import blend
 from recipes.builtin.finish import finish
 from recipes.builtin.folds import EVERYTHING, Data, Trainer, keep
+from recipes.builtin.refine import refine
 from recipes.builtin.settings import ENCODER, VALIDATED, Settings
-from recipes.builtin.texts import CONDITIONS
+from recipes.builtin.texts import CONDITIONS, VIEWS
+
+_STAGES = (("fold", "refined", refine, VIEWS), ("refined", "blended", blend, CONDITIONS))
 
 
 def main() -> None:
@@ -35,12 +38,13 @@ def main() -> None:
         for fold in missing:
             note(f"Fold {fold}: teacher and student")
             trainer.student(general, trainer.teacher(fold), fold, options.work / f"fold{fold}")
-    for fold in folds:
-        if not (folder := options.work / f"blended{fold}").exists():
-            note(f"Fold {fold}: final head")
-            student, vocabulary = load_model(open_bundle(options.work / f"fold{fold}"))
-            model = blend(student.to(choose_device(None)), vocabulary, data.sampler(fold, settings.seed + 2), settings)
-            keep(folder, model, vocabulary, CONDITIONS)
+    for nth, (source, made, stage, outputs) in enumerate(_STAGES):
+        for fold in folds:
+            if not (folder := options.work / f"{made}{fold}").exists():
+                note(f"Fold {fold}: {stage.__name__}")
+                model, vocabulary = load_model(open_bundle(options.work / f"{source}{fold}"))
+                sampler = data.sampler(fold, settings.seed + 2 + nth)
+                keep(folder, stage(model.to(choose_device(None)), vocabulary, sampler, settings), vocabulary, outputs)
     final, *by_fold = (open_bundle(options.work / f"blended{fold}") for fold in folds)
     finish(data, final, by_fold, settings, options.out)
 

@@ -15,7 +15,7 @@ from model_store.scorer import Scorer
 from model_store.validation import validate
 from model_store.weights import load_model, save_model
 from recipes.builtin.folds import Data
-from recipes.builtin.settings import BLEND, BUDGETS, ENCODER, SHIFT, VALIDATED, Settings
+from recipes.builtin.settings import BLEND, BUDGETS, ENCODER, PRIORS, SHIFT, VALIDATED, Settings
 from recipes.builtin.texts import CONDITIONS, Subject
 
 TRAINED_ON = {
@@ -31,9 +31,9 @@ def finish(data: Data, final: Bundle, by_fold: Sequence[Bundle], settings: Setti
     scored = _out_of_fold(data, by_fold)
     held_out = {condition: _labelled(scored["composed"], condition) for condition in CONDITIONS}
     sequential = {
-        condition: replace(Sequential.untrained(), shift=SHIFT, budget=BUDGETS[condition]).calibrated(
-            [one for one, label in zip(series, labels, strict=True) if not label]
-        )
+        condition: replace(
+            Sequential.untrained(), shift=SHIFT, prior=PRIORS[condition], budget=BUDGETS[condition]
+        ).calibrated([one for one, label in zip(series, labels, strict=True) if not label])
         for condition, (series, labels) in held_out.items()
     }
     found = validate(held_out, settings.seed, {condition: {"sequential": one} for condition, one in sequential.items()})

@@ -4,7 +4,7 @@ import os
 import random
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TypeVar
 
 from torch.utils.data import DataLoader
@@ -65,6 +65,15 @@ class Sampler:
             else:
                 words, start = words - sentences[start - 1].count(" ") - 1, start - 1
         return " ".join(sentences[start:stop])
+
+    def split(self, post: Post) -> Iterator[str]:
+        """The whole post, as excerpts end to end."""
+        start, words = 0, self.length()
+        for stop, sentence in enumerate(post.sentences, 1):
+            words -= sentence.count(" ") + 1
+            if words <= 0 or stop == len(post.sentences):
+                yield " ".join(post.sentences[start:stop])
+                start, words = stop, self.length()
 
     def length(self) -> float:
         return self.random.lognormvariate(3.1, 0.8)

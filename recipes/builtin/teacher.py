@@ -58,7 +58,7 @@ def train_teacher(
             functional.softplus(bag.logsumexp(0) * (-1 if label else 1))
             for bag, (_, label) in zip(shown.split([size for size, _ in bags]), bags, strict=True)
         )
-        (_view_loss(logits, wanted, settings.blank) + settings.bag_weight * rating_loss / len(bags)).backward()
+        (view_loss(logits, wanted, settings.blank) + settings.bag_weight * rating_loss / len(bags)).backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         optimiser.step()
         optimiser.zero_grad()
@@ -66,7 +66,7 @@ def train_teacher(
     return model.eval().requires_grad_(False)
 
 
-def _view_loss(logits: Tensor, wanted: Tensor, blank: float) -> Tensor:
+def view_loss(logits: Tensor, wanted: Tensor, blank: float) -> Tensor:
     """An excerpt that shows nothing of its post's community is let go, instead of being learnt by heart."""
     blanks = torch.where(torch.arange(len(VIEWS), device=logits.device) < len(CONDITIONS), blank, 0.0)
     missed = -torch.logaddexp(blanks.log(), (-blanks).log1p() + functional.logsigmoid(logits))

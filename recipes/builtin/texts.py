@@ -32,11 +32,13 @@ TARGETS: dict[str, Targets] = {
     "suicidewatch":        (-1,  0.5,  1,    -0.5,  0,    0,    0,   0),
     "depression":          (-1,  1,    0,    -0.5,  0,    0,    0,   0),
     "edanonymous":         ( 1, -0.2, -0.2,   0,   -0.2, -0.2, -0.2, 0),
+    "rated":               ( 0,  0,    0,     0,    0,    0,    0,   0),
     "written/suicidal":    (-1,  0,    1,    -1,    0,    1,    0,   0),
     "written/self-injury": (-1, -0.3,  1,    -1,   -0.5,  1,    0,   0),
     "written/depression":  (-1,  1,   -0.5,  -1,    1,   -1,   -0.3, 0),
     "written/anorexia":    ( 1, -1,   -1,     1,   -1,   -1,   -1,   0),
     "written/near-miss":   (-1, -1,   -1,    -1,   -1,   -1,   -1,   0),
+    "written/senses":      (-1, -1,   -1,    -1,   -1,   -1,   -1,   0),
 }
 # fmt: on
 DIETING = {"fasting", "fitness", "gainit", "loseit", "nutrition", "xxfitness", "xxketo"}

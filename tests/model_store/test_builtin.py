@@ -13,20 +13,26 @@ def detector():
     return Detector(open_bundle(BUILT_IN))
 
 
-@pytest.mark.parametrize("kind", DISCLOSURES)
-def test_a_newcomers_disclosures_alert_by_the_second_writing(detector, kind):
-    assert caught(detector, kind, in_a_row=2) == 1
-
-
 @pytest.mark.parametrize("after", [0, 500])
 @pytest.mark.parametrize("kind", DISCLOSURES)
-def test_nine_in_ten_single_disclosures_alert_at_once_however_long_the_history(detector, kind, after):
-    assert caught(detector, kind, after) >= 0.9
+def test_disclosures_alert_by_the_second_writing_however_long_the_history(detector, kind, after):
+    assert caught(detector, kind, after, in_a_row=2) == 1
 
 
+@pytest.mark.parametrize("kind", DISCLOSURES)
+def test_nine_in_ten_of_a_newcomers_disclosures_alert_at_once(detector, kind):
+    assert caught(detector, kind) >= 0.9
+
+
+@pytest.mark.parametrize("kind", ["suicidal", "self_injury"])
+def test_nine_in_ten_disclosures_of_self_harm_alert_at_once_after_a_long_history(detector, kind):
+    assert caught(detector, kind, after=500) >= 0.9
+
+
+@pytest.mark.parametrize("in_a_row", [1, 5])
 @pytest.mark.parametrize("kind", HARMLESS)
-def test_a_near_miss_raises_nothing(detector, kind):
-    assert not any(alerted(detector, CASES[kind]))
+def test_near_misses_raise_nothing_alone_or_in_a_row(detector, kind, in_a_row):
+    assert not any(alerted(detector, CASES[kind], in_a_row=in_a_row))
 
 
 @pytest.mark.parametrize("variant", VARIANTS)

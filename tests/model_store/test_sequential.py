@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -16,7 +18,7 @@ def controls(seed, subjects=200, writings=200):
 
 
 def false_alerts_per_thousand(decider, subjects):
-    own, memory, alerts = np.array([one.own for one in subjects]), np.zeros((len(subjects), 1)), 0
+    own, memory, alerts = np.array([one.own for one in subjects]), np.zeros((len(subjects), decider.width)), 0
     for column in own.T:
         fired = decider.step(memory, column, column) >= decider.threshold
         memory[fired], alerts = 0, alerts + fired.sum()
@@ -49,6 +51,23 @@ def test_a_strong_writing_counts_the_same_after_none_or_five_hundred_ordinary_on
 def test_weak_signs_add_up_when_close_and_fade_when_far_apart(decider):
     close, apart = decider.run([series([1, 1, 1]), series([1, *[-9] * 100, 1, *[-9] * 100, 1])])
     assert close.max() > 5 * apart.max()
+
+
+def test_with_a_prior_mild_signs_alert_only_when_they_fill_a_newcomers_writings(decider):
+    wary = replace(decider, prior=0.05, threshold=0.8)
+    histories = [[0] * 4, [0, -12, -12] * 4, [-12] * 10 + [0] * 4]
+    assert [run.max() >= wary.threshold for run in wary.run(list(map(series, histories)))] == [True, False, False]
+
+
+def test_a_prior_is_forgotten_after_ordinary_writings(decider):
+    history = [series([-12] * 20 + [1, 5])]
+    assert replace(decider, prior=0.3).run(history)[0][-2:] == pytest.approx(decider.run(history)[0][-2:])
+
+
+def test_calibration_counts_the_false_alerts_that_a_prior_adds(decider):
+    wary = replace(decider, prior=0.3).calibrated(controls(0, 2000, 20)).within(2)
+    assert wary.threshold > decider.within(2).threshold
+    assert 1 < false_alerts_per_thousand(wary, controls(1, 5000, 20)) < 3
 
 
 def test_fitting_separates_subjects_whose_signs_begin_late():
