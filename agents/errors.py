@@ -1,2 +1,5 @@
-class WorkerError(Exception):
-    """A problem with Redis or the worker's state, worded in one line for the operator. It holds no text."""
+from streams.errors import MoodstreamError
+
+
+class WorkerError(MoodstreamError):
+    """A problem with Redis or with a worker's state."""

@@ -19,12 +19,12 @@ import numpy as np
 import torch
 from msgspec import structs
 
-from agents.detector import Detector
+from agents.detection.detector import Detector
+from agents.detection.session import detect
 from benchmarks.paper_baseline import WINDOW, stock_moods, untrained
 from model_store.bundle import BUILT_IN, open_bundle
 from model_store.scorer import choose_device
-from moodstream.detection import detect
-from streams.corpus import read_corpus
+from streams.corpus.corpus import read_corpus
 
 SAMPLE = Path(__file__).parents[1] / "moodstream" / "sample" / "data" / "sample-01.xml"
 
@@ -40,7 +40,7 @@ def served_rate(bundle, device, writings):
     rates = []
     for _ in range(3):
         detector = Detector(bundle, device=str(device))
-        detector.advance({}, writings[:64], detector.summarise(writings[:64]))
+        detector.advance({}, writings[:64], detector.encode(writings[:64]))
         rates.append(len(writings) / seconds(partial(list, detect(detector, writings))))
     return np.median(rates)
 

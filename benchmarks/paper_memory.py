@@ -13,8 +13,8 @@ import tempfile
 from itertools import count, islice
 from pathlib import Path
 
-from streams.corpus import read_corpus
-from streams.labels import read_labels
+from streams.corpus.corpus import read_corpus
+from streams.corpus.labels import read_labels
 
 WRITINGS = 1_000_000
 

@@ -28,7 +28,7 @@ from model_store.text import normalise
 from model_store.training.settings import PRESETS
 from model_store.training.start import new_model
 from model_store.weights import load_model
-from streams.corpus import read_corpus
+from streams.corpus.corpus import read_corpus
 
 WRITINGS = {"cpu": 600, "cuda": 16_000}
 STOCK_BATCHES = {"cpu": (32, 128, 512), "cuda": (2048, 4096, 8192)}

@@ -65,8 +65,8 @@ def work(run, options):
     from model_store.store import find_bundle
     from model_store.text import normalise
     from moodstream.cli import app
-    from streams.corpus import read_corpus
-    from streams.labels import read_labels
+    from streams.corpus.corpus import read_corpus
+    from streams.corpus.labels import read_labels
 
     began = time.monotonic()
     app(["train", *flags(run, options)], standalone_mode=False)

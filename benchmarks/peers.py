@@ -25,8 +25,8 @@ from sklearn.pipeline import make_pipeline
 
 from model_store.measures import decision_measures, estimate
 from model_store.text import normalise
-from streams.corpus import read_corpus
-from streams.labels import read_labels
+from streams.corpus.corpus import read_corpus
+from streams.corpus.labels import read_labels
 
 TASKS = [("composed", "self-harm"), ("composed", "depression"), ("composed", "anorexia"), ("cssrs", "self-harm")]
 WINDOW, FOLDS = 5, 5

@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 
 import moodstream
-from agents.detector import Detector
+from agents.detection.detector import Detector
+from agents.detection.session import Session
 from model_store.store import find_bundle
 from moodstream.cli.options import DEFAULT_HOME
-from moodstream.detection import Session
-from streams.corpus import read_corpus
+from streams.corpus.corpus import read_corpus
 from tests import behaviour
 
 SETS = {"composed": ("self-harm", "depression", "anorexia"), "cssrs": ("self-harm",)}

@@ -24,10 +24,10 @@ import zstandard
 from msgspec import json, structs
 
 from moodstream import settings
-from streams import clients
 from streams.codec import decode_writing, encode
-from streams.corpus import read_corpus
-from streams.replay import replay
+from streams.corpus.corpus import read_corpus
+from streams.kafka import clients
+from streams.kafka.replay import replay
 
 
 def repeated(source, total):

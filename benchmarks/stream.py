@@ -25,16 +25,16 @@ import psutil
 from confluent_kafka import Consumer, TopicPartition
 from msgspec import structs
 
-from agents.detector import Detector
+from agents.detection.detector import Detector
+from agents.detection.session import detect
 from model_store.store import find_bundle
-from moodstream.detection import detect
 from moodstream.services.kafka import KafkaServer
 from moodstream.services.redis import RedisServer
 from streams.codec import decode_alert, encode
-from streams.connection import Kafka
-from streams.corpus import read_corpus
+from streams.corpus.corpus import read_corpus
+from streams.corpus.ordering import by_round
+from streams.kafka.connection import Kafka
 from streams.limits import EARLIEST
-from streams.ordering import by_round
 from tests.agents.launcher import wait_for
 from tests.agents.rig import Rig
 from tests.bundles import keyword_bundle
@@ -99,7 +99,7 @@ def pipeline(open_rig, source, options):
     with open_rig(options.bundle) as rig:
         (file := rig.folder / "corpus.jsonl").write_bytes(b"\n".join(map(encode, writings)))
         detector = Detector(options.bundle)
-        detector.summarise(source[:200])
+        detector.encode(source[:200])
         started = time.perf_counter()
         alone = sum(len(batch) for batch, _ in detect(detector, read_corpus(file))) / (time.perf_counter() - started)
         report(f"detect, {options.bundle.label}", f"{alone:,.0f}/s")

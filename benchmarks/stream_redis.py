@@ -16,18 +16,18 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from agents.batch import Arrival, Batch
-from agents.detector import Detector
-from agents.history import digest, id_hash
-from agents.merge import Rules, merge
-from agents.reader import Fetch
-from agents.settings import Settings
-from agents.tables import open_tables
+from agents.detection.detector import Detector
+from agents.store.history import digest, id_hash
+from agents.store.store import open_tables
+from agents.worker.batch import Arrival, Batch
+from agents.worker.fetching import Fetch
+from agents.worker.planning import Rules, merge
+from agents.worker.settings import Settings
 from benchmarks.stream import report
 from model_store.store import find_bundle
 from moodstream.services.redis import RedisServer
-from streams.connection import Kafka
-from streams.corpus import read_corpus
+from streams.corpus.corpus import read_corpus
+from streams.kafka.connection import Kafka
 from streams.records import Writing
 from tests.agents.rig import START
 
@@ -111,7 +111,7 @@ def main():
     ):
         detector = Detector(find_bundle(Path(scratch), options.model))
         texts = random.Random(0).sample(list(read_corpus(options.data / "composed" / "test.zip")), 2000)
-        asyncio.run(measure([one.url, two.url], detector, detector.summarise(texts), options.scale))
+        asyncio.run(measure([one.url, two.url], detector, detector.encode(texts), options.scale))
 
 
 if __name__ == "__main__":

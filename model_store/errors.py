@@ -1,2 +1,5 @@
-class ModelError(Exception):
-    """A bundle or training problem, worded in one line for the person who can mend it. It holds no text."""
+from streams.errors import MoodstreamError
+
+
+class ModelError(MoodstreamError):
+    """A problem with a bundle or with training."""

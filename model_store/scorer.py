@@ -13,7 +13,9 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from model_store.bundle import Bundle
 from model_store.deciders import Floats, Series
 from model_store.dmem import Dmem, Summary
+from model_store.encoding import Encoding
 from model_store.errors import ModelError
+from model_store.text import normalise
 from model_store.tokens import TOKEN, Ints, Vocabulary
 from model_store.weights import load_model
 
@@ -65,6 +67,10 @@ class Scorer:
     def load(cls, bundle: Bundle, device: str | None = None) -> "Scorer":
         model, vocabulary = load_model(bundle)
         return cls(model.to(choose_device(device)), vocabulary, bundle.manifest.window, bundle.manifest.window_size)
+
+    def encode(self, writings: Sequence[tuple[str, str]]) -> list[Encoding]:
+        """One encoding for each title and text, as their authors sent them. Several threads may call it at once."""
+        return [Encoding(summary) for summary in self.summarise([normalise(*writing) for writing in writings])]
 
     def summarise(self, texts: Sequence[str]) -> list[bytes]:
         """One summary for each normalised text, and an empty one where it has no tokens."""

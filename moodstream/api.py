@@ -20,12 +20,12 @@ from moodstream.evaluation.alerts_file import read_decisions
 from moodstream.evaluation.of_alerts import evaluate_decisions
 from moodstream.evaluation.results import Evaluation as Evaluation
 from moodstream.evaluation.results import Labels
-from moodstream.report import write_report as write_report
-from streams import corpus as corpora
+from moodstream.views.report import write_report as write_report
 from streams.codec import decode_writing
+from streams.corpus import corpus as corpora
+from streams.corpus.labels import read_labels as read_labels
 from streams.errors import Malformed
 from streams.errors import StreamError as StreamError
-from streams.labels import read_labels as read_labels
 from streams.records import Alert as Alert
 from streams.records import Writing as Writing
 
@@ -50,8 +50,8 @@ class Model:
     """The detector that a worker runs, with its subjects' states in memory. Use it from one thread at a time."""
 
     def __init__(self, bundle: Bundle, decider: str | None, budget: float | None, device: str | None) -> None:
-        from agents.detector import Detector
-        from moodstream.detection import Session
+        from agents.detection.detector import Detector
+        from agents.detection.session import Session
 
         detector = Detector(bundle, decider, budget, device)
         self.bundle, self.conditions, self.decider = bundle, detector.conditions, detector.decider

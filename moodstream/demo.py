@@ -10,19 +10,19 @@ from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
-from agents.status import StatusReader
+from agents.admin.status import StatusReader
 from model_store.bundle import Bundle
 from moodstream.services.kafka import KafkaServer
 from moodstream.services.redis import RedisServer
 from moodstream.services.server import Server
-from moodstream.terminal import note, progress
-from streams.alerts import read_alerts
-from streams.connection import Kafka
-from streams.corpus import Corpus
+from moodstream.views.terminal import note, progress
+from streams.corpus.corpus import Corpus
+from streams.corpus.tally import counted
+from streams.kafka.alerts import read_alerts
+from streams.kafka.connection import Kafka
+from streams.kafka.replay import replay
+from streams.kafka.topics import ensure_topics
 from streams.records import Alert
-from streams.replay import replay
-from streams.tally import counted
-from streams.topics import ensure_topics
 
 
 def stream(corpus: Corpus, bundle: Bundle, home: Path, options: Mapping[str, object]) -> list[Alert]:

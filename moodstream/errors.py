@@ -1,5 +1,8 @@
-class CommandError(Exception):
-    """A problem with a setting or a local service, worded in one line that says what to do."""
+from streams.errors import MoodstreamError
+
+
+class CommandError(MoodstreamError):
+    """A problem with a setting or a local service."""
 
 
 class InstallError(CommandError):

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from moodstream.errors import CommandError
-from streams.connection import Kafka
+from streams.kafka.connection import Kafka
 
 DEFAULT_REDIS = "redis://127.0.0.1:6379/0"
 MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")

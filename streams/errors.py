@@ -1,5 +1,20 @@
-class StreamError(Exception):
-    """A file, record or broker problem, worded in one line for the person who can mend it. It holds no text."""
+"""The root of moodstream's exceptions, and those about files, records and brokers.
+
+MoodstreamError
+    StreamError: a file, a record or Kafka
+        Malformed: one record
+    ModelError (model_store.errors): a bundle, or training
+    WorkerError (agents.errors): Redis, or a worker's state
+    CommandError (moodstream.errors): a setting, or a local service
+"""
+
+
+class MoodstreamError(Exception):
+    """A problem worded in one line for the person who can mend it. The message never holds a writing's text."""
+
+
+class StreamError(MoodstreamError):
+    """A problem with a file, a record or Kafka."""
 
 
 class Malformed(StreamError):

@@ -1,6 +1,7 @@
 """The records that flow: writings in; alerts, scores and rejects out."""
 
 from datetime import datetime
+from typing import Literal
 
 from msgspec import Struct
 from xxhash import xxh3_128_hexdigest
@@ -23,16 +24,26 @@ class Writing(Struct, frozen=True, gc=False):
 
 
 class Evidence(Struct, frozen=True):
-    """A writing that weighed in an alert. `mood` is its score when read alone."""
+    """A writing that weighed in an alert. `mood` is its score when read alone.
+
+    `span` is the start and end, in characters, of the passage that weighed most, within the writing's `part`. It is
+    None from a bundle that cannot tell.
+    """
 
     id: str
     time: datetime
     place: str
     mood: float
+    span: tuple[int, int] | None = None
+    part: Literal["text", "title"] = "text"
 
 
 class Alert(Struct, frozen=True, kw_only=True):
-    """A request that a person looks at a subject. It holds no text."""
+    """A request that a person looks at a subject. It holds no text.
+
+    `follows` is the id of the alert that opened this subject's case for the condition, or None if this one opens it.
+    `acuity` is the probability that the evidence shows a method, intent, plan, preparation, farewell or attempt.
+    """
 
     schema: int = ALERT_SCHEMA
     id: str
@@ -46,6 +57,9 @@ class Alert(Struct, frozen=True, kw_only=True):
     evidence: tuple[Evidence, ...]
     decider: str
     model: str
+    follows: str | None = None
+    urgency: Literal["urgent", "routine"] = "routine"
+    acuity: float = 0.0
 
 
 class Score(Struct, frozen=True, kw_only=True, gc=False):

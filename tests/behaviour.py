@@ -28,7 +28,7 @@ def alerted(detector, texts, after=0, in_a_row=1):
     """The conditions that each text raises after that many ordinary writings, with the next texts if `in_a_row`."""
 
     def advance(states, writings):
-        return detector.advance(states, writings, detector.summarise(writings))
+        return detector.advance(states, writings, detector.encode(writings))
 
     ordinary = islice(cycle(CASES["ordinary"]), after)
     before = advance({}, [Writing("any", text, str(n)) for n, text in enumerate(ordinary)])

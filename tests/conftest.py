@@ -12,7 +12,7 @@ import pytest
 
 from moodstream.services.kafka import KafkaServer
 from moodstream.services.redis import RedisServer
-from streams.connection import Kafka
+from streams.kafka.connection import Kafka
 
 # A shell's background job ignores Ctrl-C, and so would every command that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -5,8 +5,6 @@ from io import TextIOWrapper
 
 from typer import Typer
 
-from agents.errors import WorkerError
-from model_store.errors import ModelError
 from moodstream.cli.alerts import alerts
 from moodstream.cli.demo import demo
 from moodstream.cli.detect import detect
@@ -19,8 +17,7 @@ from moodstream.cli.status import status
 from moodstream.cli.subject import subject
 from moodstream.cli.train import train
 from moodstream.cli.worker import worker
-from moodstream.errors import CommandError
-from streams.errors import StreamError
+from streams.errors import MoodstreamError
 
 app = Typer(
     help="Early alerts, for a person to review, on signs of anorexia, self-harm and depression in a stream of "
@@ -51,6 +48,6 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="moodstream")
-    except (CommandError, ModelError, StreamError, WorkerError, OSError) as error:
+    except (MoodstreamError, OSError) as error:
         about_file = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}"
         sys.exit(f"moodstream: {about_file or error}")

@@ -52,8 +52,8 @@ def alerts(
       moodstream alerts --group triage --webhook https://triage.example.org/alerts
     """
     from moodstream import settings
-    from moodstream.terminal import note, print_alerts
-    from streams.alerts import follow_alerts
+    from moodstream.views.terminal import note, print_alerts
+    from streams.kafka.alerts import follow_alerts
     from streams.records import Alert
 
     kafka = settings.kafka(brokers, prefix)
@@ -72,7 +72,7 @@ def alerts(
         stack.enter_context(closing(following))
         shown: Iterator[Alert] = following
         if webhook is not None:
-            from streams.webhook import open_webhook
+            from streams.delivery.webhook import open_webhook
 
             secret = os.environ.get("MOODSTREAM_WEBHOOK_SECRET", "")
             shown = map(stack.enter_context(open_webhook(webhook, secret, note, give_up, allow_http)), following)
@@ -86,7 +86,7 @@ def alerts(
 def _note_unusual(conditions: list[str]) -> None:
     """A misspelt filter is silent for ever. It is not refused, since the workers' bundle may name any condition."""
     from model_store.bundle import BUILT_IN, open_bundle
-    from moodstream.terminal import note
+    from moodstream.views.terminal import note
 
     usual = open_bundle(BUILT_IN).manifest.conditions
     for name in conditions:

@@ -13,7 +13,7 @@ from typer import Argument, Option
 from moodstream.errors import CommandError
 
 if TYPE_CHECKING:
-    from streams.corpus import Corpus
+    from streams.corpus.corpus import Corpus
 
 
 class DateOrder(StrEnum):
@@ -60,8 +60,8 @@ def open_corpus(
     skip_broken: bool = False,
 ) -> Iterator["Corpus"]:
     """Shows progress while the corpus is iterated, and ends with what was read and skipped."""
-    from moodstream.terminal import note, watch
-    from streams.corpus import Options, read_corpus
+    from moodstream.views.terminal import note, watch
+    from streams.corpus.corpus import Options, read_corpus
 
     options = Options(_columns(column or []), _encoding(encoding), dates, skip_broken)
     corpus = read_corpus(path, options, note)
@@ -84,7 +84,7 @@ def open_corpus(
 
 def open_labels(labels: list[str] | None, corpus: Path, encoding: str | None = None) -> dict[str, dict[str, int]]:
     """Each condition's labels by subject."""
-    from streams.labels import find_labels, read_labels
+    from streams.corpus.labels import find_labels, read_labels
 
     if not labels:
         raise CommandError("add --labels CONDITION=FILE, or --labels CONDITION if the corpus holds its labels")
@@ -110,7 +110,7 @@ def condition_name(typed: str) -> str:
 
 
 def _columns(arguments: list[str]) -> dict[str, str]:
-    from streams.readers.columns import USUAL_NAMES
+    from streams.corpus.readers.columns import USUAL_NAMES
 
     columns = {}
     for argument in arguments:

@@ -45,8 +45,8 @@ def demo(
     """
     from model_store.store import find_bundle
     from moodstream.demo import stream
-    from moodstream.terminal import note, print_alerts
-    from streams.tally import counted
+    from moodstream.views.terminal import note, print_alerts
+    from streams.corpus.tally import counted
 
     for ending in (signal.SIGTERM, signal.SIGHUP):
         # As an exception, like Ctrl-C, so that the servers are stopped and their data is deleted. Not under nohup.

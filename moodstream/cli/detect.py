@@ -36,17 +36,17 @@ def detect(
       tail -f writings.jsonl | moodstream detect -
     """
     from model_store.store import find_bundle
-    from moodstream.scores import scores_file
-    from moodstream.terminal import note, print_alerts
-    from streams.tally import counted
+    from moodstream.views.scores import scores_file
+    from moodstream.views.terminal import note, print_alerts
+    from streams.corpus.tally import counted
 
     bundle = find_bundle(home, model)
     with (
         open_corpus(corpus, column, encoding, dates, skip_broken) as writings,
         scores_file(scores, corpus, bundle.manifest.conditions) as record,
     ):
-        from agents.detector import Detector
-        from moodstream import detection
+        from agents.detection import session as detection
+        from agents.detection.detector import Detector
 
         outcomes = detection.detect(Detector(bundle, decider, budget, device), writings)
         count = print_alerts((alert for batch, outcome in outcomes for alert in record(batch, outcome).alerts), as_json)

@@ -51,7 +51,7 @@ def submit(
       moodstream erisk submit --url https://lab.example.org/task2 --condition depression \\
           --decider sequential --decider mlp --decider bvi
     """
-    from streams.web import web_client
+    from streams.delivery.web import web_client
 
     token = os.environ.get("MOODSTREAM_ERISK_TOKEN", "").strip()
     if not token:
@@ -61,15 +61,15 @@ def submit(
         raise CommandError(f"the lab takes {MAX_RUNS} runs at most, and --decider names {len(deciders)}")
     client = web_client(url, "--url", timeout, allow_http)
 
-    from agents.detector import Detector
+    from agents.detection.detector import Detector
     from model_store.scorer import Scorer
     from model_store.store import find_bundle
     from moodstream.erisk.journal import Progress, open_journal
     from moodstream.erisk.lab import Lab
     from moodstream.erisk.rounds import take_part
     from moodstream.erisk.scoring import Runs
-    from moodstream.terminal import note, progress
-    from streams.tally import counted
+    from moodstream.views.terminal import note, progress
+    from streams.corpus.tally import counted
 
     bundle = find_bundle(home, model)
     conditions = bundle.manifest.conditions

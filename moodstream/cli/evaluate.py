@@ -55,7 +55,7 @@ def evaluate(
     import json
 
     from model_store.store import find_bundle
-    from moodstream.terminal import note
+    from moodstream.views.terminal import note
 
     _check(report, text, alerts, rounds)
     labelled = open_labels(labels, corpus, encoding)
@@ -74,7 +74,7 @@ def evaluate(
             )
     print(json.dumps(evaluation.as_json(), indent=2) if as_json else evaluation, flush=True)
     if report:
-        from moodstream.report import write_report
+        from moodstream.views.report import write_report
 
         write_report(evaluation, report, title=corpus.name)
         note(f"Wrote {report}" + (", which holds subjects' own words." if text else "."))
@@ -82,7 +82,7 @@ def evaluate(
 
 def _check(report: Path | None, text: bool, alerts: Path | None, rounds: int | None) -> None:
     if report:
-        from moodstream.pages import check_page_path
+        from moodstream.views.pages import check_page_path
 
         check_page_path("--report", report)
     if text and not report:

@@ -25,7 +25,7 @@ def list_bundles(as_json: Json = False, home: Home = DEFAULT_HOME) -> None:
     """List the built-in bundle and those in the store. A star marks the one that commands use by default."""
     import json
 
-    from moodstream import model_views
+    from moodstream.views import models as model_views
 
     entries = model_views.entries(home)
     print(json.dumps(entries, indent=2) if as_json else model_views.listing(entries))
@@ -46,7 +46,7 @@ def show(
     import json
 
     from model_store.store import find_bundle
-    from moodstream import model_views
+    from moodstream.views import models as model_views
 
     bundle = find_bundle(home, name)
     bundle.verify()
@@ -71,14 +71,14 @@ def promote(
     """
     from model_store import store
     from moodstream import settings
-    from moodstream.terminal import printable
+    from moodstream.views.terminal import printable
     from streams.errors import StreamError
 
     kafka = settings.kafka(brokers, prefix) if brokers else None
     # Workers that share this store must find the bundle there as soon as they hear of it.
     bundle = store.keep(home, store.find_bundle(home, name))
     if kafka:
-        from agents import control
+        from streams.kafka import control
 
         try:
             control.promote(kafka, bundle.checksum)

@@ -34,9 +34,9 @@ def replay(
       tail -f posts.jsonl | moodstream replay -
     """
     from moodstream import settings
-    from moodstream.terminal import note, watch
-    from streams.replay import replay as send
-    from streams.tally import counted
+    from moodstream.views.terminal import note, watch
+    from streams.corpus.tally import counted
+    from streams.kafka.replay import replay as send
 
     kafka, confirmed = settings.kafka(brokers, prefix), 0
 

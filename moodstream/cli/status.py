@@ -8,7 +8,7 @@ from moodstream.cli.options import Brokers, Json, Prefix, Redis
 from moodstream.errors import CommandError
 
 if TYPE_CHECKING:
-    from agents.status import Status, StatusReader
+    from agents.admin.status import Status, StatusReader
 
 _NO_WORKER_SECONDS = 15
 
@@ -33,9 +33,9 @@ def status(
     """
     from msgspec import json, to_builtins
 
-    from agents.control import control_reader
-    from agents.status import StatusReader
-    from streams.topics import ensure_topics
+    from agents.admin.status import StatusReader
+    from streams.kafka.control import control_reader
+    from streams.kafka.topics import ensure_topics
 
     kafka = settings.kafka(brokers, prefix)
     with StatusReader(kafka, settings.redis_url(redis)) as reader:
@@ -51,7 +51,7 @@ def status(
 
 
 def _wait(reader: "StatusReader", timeout: float | None) -> "Status":
-    from moodstream.terminal import note, progress
+    from moodstream.views.terminal import note, progress
 
     found, started, noted = reader.read(), time.monotonic(), False
     with progress("Waiting for the workers", found.lag) as advance:
@@ -70,8 +70,8 @@ def _wait(reader: "StatusReader", timeout: float | None) -> "Status":
 
 
 def _show(found: "Status", promoted: str | None) -> None:
-    from moodstream.layout import aligned
-    from moodstream.terminal import printable
+    from moodstream.views.layout import aligned
+    from moodstream.views.terminal import printable
 
     owners = {partition: worker.name for worker in found.workers for partition in worker.partitions}
     rows = [

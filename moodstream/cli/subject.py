@@ -9,7 +9,7 @@ from moodstream.cli.options import Brokers, Json, Prefix, Redis
 from moodstream.errors import CommandError
 
 if TYPE_CHECKING:
-    from agents.tables import Tables
+    from agents.store.store import Tables
 
 T = TypeVar("T")
 
@@ -37,9 +37,10 @@ def show(
     Example:
       moodstream subject show subject42 --text --page subject42.html
     """
-    from agents import evidence, subjects
-    from moodstream import subject_views
-    from moodstream.pages import check_page_path
+    from agents.admin import subjects
+    from moodstream.views import subject as subject_views
+    from moodstream.views.pages import check_page_path
+    from streams.kafka import evidence
 
     if page:
         check_page_path("--page", page)
@@ -67,9 +68,9 @@ def rearm(
     Example:
       moodstream subject rearm subject42 --condition depression
     """
-    from agents import subjects
+    from agents.admin import subjects
     from moodstream.cli.corpus import condition_name
-    from moodstream.terminal import printable
+    from moodstream.views.terminal import printable
 
     name = condition and condition_name(condition)
     ended = _with_tables(
@@ -89,8 +90,8 @@ def forget(id: Id, brokers: Brokers = None, redis: Redis = None, prefix: Prefix 
     Example:
       moodstream subject forget subject42
     """
-    from agents import subjects
-    from moodstream.terminal import printable
+    from agents.admin import subjects
+    from moodstream.views.terminal import printable
 
     kafka = settings.kafka(brokers, prefix)
     held = _with_tables(redis, kafka.prefix, id, lambda tables: subjects.forget(tables, kafka, id))
@@ -101,7 +102,7 @@ def forget(id: Id, brokers: Brokers = None, redis: Redis = None, prefix: Prefix 
 def _with_tables(redis: str | None, prefix: str, id: str, work: "Callable[[Tables], Awaitable[T]]") -> T:
     import asyncio
 
-    from agents.tables import open_tables
+    from agents.store.store import open_tables
 
     if id != id.encode(errors="replace").decode():
         raise CommandError("the subject is not valid UTF-8")

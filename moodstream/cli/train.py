@@ -95,7 +95,7 @@ def train(
     from model_store.store import find_bundle, next_version
     from model_store.training.settings import AWD_LSTM, choose_settings
     from model_store.training.subjects import gather
-    from moodstream.terminal import note, progress
+    from moodstream.views.terminal import note, progress
 
     next_version(home, name)
     if start_from and encoder:
@@ -174,9 +174,9 @@ def _histories(path: Path, column: Columns, encoding: Encoding, dates: Dates, sk
 
 def _general_text(path: Path) -> list[str]:
     from model_store.text import normalise
+    from streams.corpus.files import open_files
+    from streams.corpus.readers.lines import lines, utf8
     from streams.errors import Malformed
-    from streams.files import open_files
-    from streams.readers.lines import lines, utf8
 
     texts = []
     with open_files(path) as files:

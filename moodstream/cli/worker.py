@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import BadParameter, Option
 
-from agents.settings import EXPIRY_DAYS, GIVE_UP_SECONDS, LARGEST_BATCH, METRICS_PORTS, Settings
+from agents.worker.settings import EXPIRY_DAYS, GIVE_UP_SECONDS, LARGEST_BATCH, METRICS_PORTS, Settings
 from moodstream import settings
 from moodstream.cli.options import DEFAULT_HOME, Brokers, Budget, Decider, Device, Home, Model, Prefix, Redis
 
@@ -87,7 +87,7 @@ def worker(
       moodstream worker --alerts-after 2026-03-01
     """
     from model_store.deciders import decider_kind
-    from streams.topics import ensure_topics
+    from streams.kafka.topics import ensure_topics
 
     if decider:
         # Checked here, since a worker would otherwise wait for a promoted bundle that has it.
@@ -97,8 +97,8 @@ def worker(
 
     # Read once, as PyTorch loads. Idle OpenMP threads would spin for milliseconds on the cores that the encoder needs.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    from agents import logs
-    from agents.worker import run
+    from agents.monitoring import logs
+    from agents.worker.process import run
 
     logs.start(log_level)
     run(

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from moodstream.errors import CommandError
-from streams.web import is_passing, pauses, shown
+from streams.delivery.web import is_passing, pauses, shown
 
 MAX_ROUND_BYTES = 256 * 2**20
 

@@ -7,8 +7,8 @@ from moodstream.erisk.journal import Journal
 from moodstream.erisk.lab import Fate, Lab, Served
 from moodstream.erisk.scoring import Runs
 from moodstream.errors import CommandError
-from streams.tally import counted
-from streams.web import pauses
+from streams.corpus.tally import counted
+from streams.delivery.web import pauses
 
 _TRIES = 10
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from agents.detector import Detector
-from agents.state import pack, unpack
-from moodstream.detection import Session
+from agents.detection.detector import Detector
+from agents.detection.session import Session
+from agents.detection.state import pack, unpack
 from moodstream.erisk.journal import Progress
 from moodstream.erisk.lab import Answer, Served
+from streams.corpus.readers.times import Times
 from streams.errors import Malformed
-from streams.readers.times import Times
 from streams.records import Writing, writing_id
 
 

@@ -13,10 +13,10 @@ import msgspec
 
 from moodstream.cli.corpus import condition_name
 from moodstream.errors import CommandError
-from streams.files import open_files
-from streams.readers.columns import USUAL_NAMES, plain
-from streams.readers.lines import lines
-from streams.readers.tables import SEPARATORS
+from streams.corpus.files import open_files
+from streams.corpus.readers.columns import USUAL_NAMES, plain
+from streams.corpus.readers.lines import lines
+from streams.corpus.readers.tables import SEPARATORS
 
 _SEEN_NAMES = ("writingsseen", "k", "delay")
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from moodstream.evaluation.alerts_file import Decision
 from moodstream.evaluation.results import Cohort, Evaluation, Labels, Result, Run, flag_everyone, measured
+from streams.corpus.tally import some
 from streams.records import Writing
-from streams.tally import some
 
 NAME = "alerts"
 

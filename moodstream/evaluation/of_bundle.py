@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from agents.detector import Detector
+from agents.detection.detector import Detector
 from model_store.bundle import Bundle
 from model_store.deciders import NAMES, Floats, Series
 from model_store.errors import ModelError

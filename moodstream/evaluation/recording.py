@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from agents.alerting import NOTABLE
-from agents.detector import Detector
+from agents.detection.alerting import NOTABLE
+from agents.detection.detector import Detector
+from agents.detection.session import Session
 from model_store.deciders import Floats
-from moodstream.detection import Session
 from streams.records import Alert, Writing
 
 

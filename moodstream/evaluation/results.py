@@ -13,7 +13,7 @@ from model_store.measures import Estimate, estimate
 from moodstream.errors import CommandError
 from moodstream.evaluation.figures import EVERYONE, MEASURES
 from moodstream.evaluation.passages import Passage
-from streams.tally import some
+from streams.corpus.tally import some
 
 Labels = Mapping[str, Mapping[str, int]]  # by condition, then by subject
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from moodstream.evaluation.figures import MEASURES, RANKINGS, interval, written
 from moodstream.evaluation.results import Evaluation, Result
-from moodstream.layout import aligned
-from moodstream.terminal import printable
+from moodstream.views.layout import aligned
+from moodstream.views.terminal import printable
 
 
 def as_text(evaluation: Evaluation) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 from model_store.bundle import open_bundle
 from model_store.scorer import choose_device
 from model_store.weights import load_model
-from moodstream.terminal import note
+from moodstream.views.terminal import note
 from recipes.builtin.blend import blend
 from recipes.builtin.finish import finish
 from recipes.builtin.folds import EVERYTHING, Data, Trainer, keep

@@ -11,8 +11,8 @@ from pathlib import Path
 from xxhash import xxh3_64_intdigest
 
 from model_store.text import normalise
-from streams.corpus import read_corpus
-from streams.labels import read_labels
+from streams.corpus.corpus import read_corpus
+from streams.corpus.labels import read_labels
 
 CONDITIONS = ("anorexia", "depression", "self-harm")
 FOLDS = 4

@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from streams.connection import Kafka
+from streams.kafka.connection import Kafka
 from tests.agents.rig import Rig
 from tests.bundles import keyword_bundle
 

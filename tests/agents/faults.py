@@ -7,10 +7,10 @@ from functools import cache, wraps
 
 import torch
 
-from agents import transport
-from agents.agent import Agent
-from agents.control import ControlReader
-from agents.detector import Detector
+from agents.detection.detector import Detector
+from agents.worker import faust_app as transport
+from agents.worker.agents import Agent
+from streams.kafka.control import ControlReader
 
 POISON = "hemlock"
 
@@ -30,7 +30,7 @@ def short_absence():
 
 def paced(hurry, seconds):
     """Slow batches until the file `hurry` exists, so that a fault has a run to land in."""
-    _before(Detector, "summarise", lambda _, writings: hurry.exists() or len(writings) < 2 or time.sleep(seconds))
+    _before(Detector, "encode", lambda _, writings: hurry.exists() or len(writings) < 2 or time.sleep(seconds))
 
 
 def signal_after(step, number):
@@ -71,7 +71,7 @@ def scorer_breaks(batches):
         if len(count) > batches:
             raise RuntimeError("the device is lost")
 
-    _before(Detector, "summarise", check)
+    _before(Detector, "encode", check)
 
 
 def scorer_chokes(method):
@@ -90,7 +90,7 @@ def scorer_fits(largest):
         if len(writings) > largest:
             raise torch.OutOfMemoryError("out of memory")
 
-    _before(Detector, "summarise", check)
+    _before(Detector, "encode", check)
 
 
 def stuck_while(file):
@@ -101,7 +101,7 @@ def stuck_while(file):
             file.with_suffix(".reached").touch()
             time.sleep(0.05)
 
-    _before(Detector, "summarise", hold)
+    _before(Detector, "encode", hold)
 
 
 def rebalance_fails(after):
@@ -135,7 +135,7 @@ def blind_to_control():
 
 
 def _writings(method, arguments):
-    return arguments[0] if method == "summarise" else arguments[1]
+    return arguments[0] if method == "encode" else arguments[1]
 
 
 def _before(owner, name, hook):

@@ -14,7 +14,7 @@ import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(["agents.worker", "faust.app", "faust.worker", "moodstream.cli", "pytest"])
+_FORKS.set_forkserver_preload(["agents.worker.process", "faust.app", "faust.worker", "moodstream.cli", "pytest"])
 
 
 def wait_for(condition, what, seconds=60):

@@ -13,17 +13,17 @@ import redis
 from kafka import TopicPartition
 from msgspec.structs import replace
 
-from agents import subjects
-from agents.detector import Detector
-from agents.history import HEAD, REVISION
-from agents.positions import OUTBOX, read_position
-from agents.status import StatusReader
-from agents.tables import open_tables
-from moodstream.detection import detect
-from streams import clients
+from agents.admin import subjects
+from agents.admin.status import StatusReader
+from agents.detection.detector import Detector
+from agents.detection.session import detect
+from agents.store.history import HEAD, REVISION
+from agents.store.positions import OUTBOX, read_position
+from agents.store.store import open_tables
 from streams.codec import decode_alert, encode
+from streams.kafka import clients
+from streams.kafka.topics import PARTITIONS, ensure_topics
 from streams.records import Writing
-from streams.topics import PARTITIONS, ensure_topics
 from tests.agents import faults as injected
 from tests.agents.launcher import Launched, wait_for
 from tests.bundles import MARKERS, ORDINARY, STRONG, WEAK

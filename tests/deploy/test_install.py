@@ -12,7 +12,7 @@ import pytest
 from uv import find_uv_bin
 
 from moodstream.cli.demo import SAMPLE
-from streams.labels import read_labels
+from streams.corpus.labels import read_labels
 from tests.commands import run
 
 ROOT = Path(__file__).parents[2]

@@ -1,6 +1,6 @@
 import pytest
 
-from agents.detector import Detector
+from agents.detection.detector import Detector
 from model_store.bundle import BUILT_IN, open_bundle
 from model_store.deciders import NAMES, load_deciders
 from tests.behaviour import CASES, DISCLOSURES, HARMLESS, VARIANTS, alerted, caught

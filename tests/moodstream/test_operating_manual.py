@@ -10,7 +10,7 @@ from typer.main import get_command
 
 from moodstream import settings
 from moodstream.cli import app
-from streams.connection import Kafka
+from streams.kafka.connection import Kafka
 from tests.commands import run
 
 ROOT = Path(__file__).parents[2]

@@ -6,7 +6,7 @@ import json
 from datetime import UTC, datetime
 from xml.sax.saxutils import escape
 
-from streams.corpus import Options, read_corpus
+from streams.corpus.corpus import Options, read_corpus
 from streams.records import Alert, Evidence
 
 # subject, time, title, text. Ann says the same thing twice, and two things in one second.

@@ -6,9 +6,9 @@ import pytest
 from redis import AuthenticationError, Redis
 
 from moodstream.services.server import running_in
-from streams import clients
-from streams.connection import Kafka
-from streams.topics import ensure_topics
+from streams.kafka import clients
+from streams.kafka.connection import Kafka
+from streams.kafka.topics import ensure_topics
 from tests.commands import run
 
 

@@ -1,0 +1,1 @@
+"""What operators do to a running stream: see its status, and show, rearm or erase a subject."""

@@ -1,0 +1,1 @@
+"""The detector: windows, deciding and alerting. It knows neither Kafka nor Redis."""

@@ -1,0 +1,1 @@
+"""What Redis holds. `store.Store` is the only code that talks to it."""

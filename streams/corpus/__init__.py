@@ -1,0 +1,1 @@
+"""Reading writings and labels from files. `corpus.read_corpus` is the way in."""

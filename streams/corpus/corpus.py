@@ -1,0 +1,116 @@
+"""A corpus: any file, folder or archive of writings, read in one order with one set of ids."""
+
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+
+from msgspec.structs import replace as with_fields
+from xxhash import xxh3_64_intdigest
+
+from streams.corpus.files import is_collection, open_files
+from streams.corpus.live import as_they_arrive, is_live, read_live
+from streams.corpus.ordering import by_subject
+from streams.corpus.readers.formats import is_label_file, may_hold_writings, read_file
+from streams.corpus.readers.reading import NotACorpus, Options, Reading
+from streams.corpus.tally import Tally, some
+from streams.errors import StreamError
+from streams.records import Writing, writing_id
+
+__all__ = ["Corpus", "Options", "read_corpus"]
+
+_log = logging.getLogger(__name__)
+
+
+class Corpus:
+    """Iterating reads the source afresh, and `tally` then tells of that pass.
+
+    Files come subject by subject, each oldest first and without repeats, and are read through before the first
+    writing comes. A `live` source comes in the order of arrival, and its broken records are always skipped.
+    """
+
+    def __init__(self, path: Path, options: Options, warn: Callable[[str], None]) -> None:
+        self.path, self.live, self.tally = path, is_live(path), Tally()
+        self._options = replace(options, skip_broken=True) if self.live else options
+        self._warn: Callable[[str], None] = warn
+        # How many writings this pass has found, which runs ahead of `tally.writings`.
+        self.found = 0
+        self._fingerprint = 0
+
+    def __iter__(self) -> Iterator[Writing]:
+        self.tally, self.found, self._fingerprint = Tally(), 0, 0
+        reading = Reading(self._options, self.tally, self._warn)
+        if not self.live:
+            # A later pass meets the same broken writings.
+            self._warn = _log.debug
+        return read_live(self.path, reading) if self.live else chain.from_iterable(self._ordered(reading))
+
+    def batches(self, size: int) -> Iterator[list[Writing]]:
+        """Lists of up to `size`. A live source's writing never waits for the next."""
+        writings = iter(self)
+        return as_they_arrive(writings, size) if self.live else iter(lambda: list(islice(writings, size)), [])
+
+    def _ordered(self, reading: Reading) -> Iterator[list[Writing]]:
+        tally, previous, start = self.tally, None, 0
+        without_writings = reading.homes
+        for subject, history in by_subject(chain.from_iterable(self._read_files(reading))):
+            if subject != previous:
+                tally.subjects, previous, start = tally.subjects + 1, subject, 0
+                without_writings.pop(subject, None)
+                tally.compare(subject)
+            ids = {writing.id for writing in history}
+            unique = history if len(ids) == len(history) and "" not in ids else self._with_unique_ids(history, start)
+            start += len(history)
+            tally.writings += len(unique)
+            tally.untimed += len([writing for writing in unique if writing.time is None])
+            yield unique
+        tally.skipped_subjects += len(without_writings)
+
+    def _with_unique_ids(self, history: list[Writing], start: int) -> list[Writing]:
+        unique: dict[str, Writing] = {}
+        for position, writing in enumerate(history, start):
+            if not writing.id:
+                place = f"{self._fingerprint}:{position}"
+                writing = with_fields(writing, id=writing_id(writing.subject, writing.title, writing.text, None, place))
+            first = unique.setdefault(writing.id, writing)
+            if first is not writing:
+                self.tally.skipped["repeated" if first.text == writing.text else "with another writing's id"] += 1
+        return list(unique.values())
+
+    def _fingerprinted(self, writings: Iterator[Writing]) -> Iterator[list[Writing]]:
+        """A writing with no id or time is known by its position and by the corpus's content, never by a path."""
+        while block := list(islice(writings, 128)):
+            contents = [(one.id or f"{one.subject}\0{one.title}\0{one.text}").encode() for one in block]
+            self._fingerprint += sum(map(xxh3_64_intdigest, contents))
+            self.found += len(block)
+            yield block
+
+    def _read_files(self, reading: Reading) -> Iterator[list[Writing]]:
+        others, alone = self.tally.other_files, not is_collection(self.path)
+        refusal = None
+        with open_files(self.path) as files:
+            for file in files:
+                if not (alone or may_hold_writings(file)):
+                    others.append(str(file.name))
+                    continue
+                try:
+                    yield from self._fingerprinted(read_file(file, reading))
+                except NotACorpus as error:
+                    if not is_label_file(file):
+                        others.append(str(file.name))
+                    # Text files beside a corpus are its notes, and why they hold no writings helps nobody.
+                    if alone or (file.suffix not in ("", ".txt") and not is_label_file(file)):
+                        refusal = refusal or error
+        if not self.found:
+            hint = f", only {some(others)}; an archive must be named itself" if others else ""
+            hint = f" that can be used. {self.tally}" if self.tally.skipped else hint
+            raise refusal or StreamError(f"{self.path} holds no writings{hint}")
+
+
+def read_corpus(path: Path | str, options: Options | None = None, warn: Callable[[str], None] = _log.warning) -> Corpus:
+    """`-` is standard input. `warn` hears of each broken writing that is skipped."""
+    path = Path(path)
+    if not is_live(path) and not path.exists():
+        raise StreamError(f"cannot read {path}: no such file or folder")
+    return Corpus(path, options or Options(), warn)

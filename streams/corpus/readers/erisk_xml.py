@@ -1,0 +1,151 @@
+"""eRisk's XML: an INDIVIDUAL with an ID and many WRITINGs, whole or as one of ten chunks."""
+
+import codecs
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import chain
+
+from lxml import etree
+
+from streams.corpus.files import File
+from streams.corpus.ordering import undo_newest_first
+from streams.corpus.readers.plain_xml import read_plain
+from streams.corpus.readers.reading import NotACorpus, Reading, subject_name
+from streams.corpus.readers.times import Times
+from streams.errors import Malformed, StreamError
+from streams.records import Writing
+
+# A file is parsed whole. The lab's largest have 2,000 writings; these limits allow about 150,000.
+MAX_XML_BYTES = 64 * 2**20
+MAX_XML_MARKS = 2_000_000
+
+_CHUNK = re.compile(r"chunk[ _-]?0*(\d+)", re.IGNORECASE)
+_Row = tuple[str, str, str]  # title, date, text
+_CAUSES = {
+    "ENCODING": "its bytes are not in the encoding that it declares (UTF-8 if none): name it with --encoding",
+    "ENTITY": "an & starts no known entity: write it as &amp;",
+    "NAME_REQUIRED": "an & or a < is not escaped: write them as &amp; and &lt;",
+    "TAG_NAME_MISMATCH": "a tag is not closed, or a < is not written as &lt;",
+    "TAG_NOT_FINISHED": "the file is cut short",
+    "INVALID_CHAR": "it holds a control character, which XML forbids",
+    "RESOURCE_LIMIT": "it is nested too deeply, or a text or an entity is too large",
+}
+
+
+def read_xml(file: File, reading: Reading) -> Iterator[Writing]:
+    data, encoding = file.read(MAX_XML_BYTES), reading.options.encoding
+    if len(data) > MAX_XML_MARKS and sum(map(data.count, b"<=&")) > MAX_XML_MARKS:
+        raise StreamError(f"{file.shown} is over the limit of {MAX_XML_MARKS:,} tags for one XML file: use JSON Lines")
+    if len(data) < 100 and not data.removeprefix(codecs.BOM_UTF8).strip():
+        if _chunk(file):
+            return iter(())
+        raise StreamError(f"{file.shown} is empty")
+
+    if encoding is None and (plain := read_plain(data)):
+        return iter(_history(file, reading, *plain, lambda: _named(_parse(data, file, None), "WRITING")))
+    individuals = list(_named(_parse(data, file, encoding), "INDIVIDUAL"))
+    if not individuals:
+        raise NotACorpus(f"{file.shown} holds no writings: it has no INDIVIDUAL element")
+    return chain.from_iterable(
+        _history(file, reading, _id(one), list(map(_fields, _named(one, "WRITING"))), partial(_named, one, "WRITING"))
+        for one in individuals
+    )
+
+
+def _history(
+    file: File,
+    reading: Reading,
+    id: str,
+    rows: Sequence[_Row | Malformed],
+    elements: Callable[[], Iterator[etree._Element]],
+) -> list[Writing]:
+    """`elements` is called only to find the line of a broken writing."""
+    subject, name = subject_name(_subject(id.strip(), file)), str(file.name)
+    _claim(subject, file, reading)
+    times = Times(reading.options.dates, lambda: (row[1] for row in rows if isinstance(row, tuple)))
+    writings, lines = [], list[int | None]()
+    for number, row in enumerate(rows, 1):
+        try:
+            if isinstance(row, Malformed):
+                raise row
+            title, date, text = row
+            if writing := reading.writing(
+                subject, text.strip(), "", title.strip(), times.parse(date), f"{name}#{number}"
+            ):
+                writings.append(writing)
+        except Malformed as error:
+            lines = lines or [element.sourceline for element in elements()]
+            reading.broken(f"{file.shown}, line {lines[number - 1]}", error)
+    return undo_newest_first(writings)
+
+
+def _parse(data: bytes, file: File, encoding: str | None) -> etree._Element:
+    markup = data.lstrip()
+    try:
+        parser = etree.XMLParser(encoding=encoding, resolve_entities=False, remove_comments=True, remove_pis=True)
+        # Blank lines are forbidden before a declaration only, and elsewhere they count towards line numbers.
+        root = etree.fromstring(markup if markup.startswith(b"<?xml") else data, parser)
+    except LookupError:
+        raise StreamError(f"{file.shown}: XML cannot be read as {encoding}") from None
+    except etree.XMLSyntaxError as error:
+        # The parser's own message can quote the text.
+        kind = parser.error_log[0].type_name if parser.error_log else ""
+        cause = next((cause for key, cause in _CAUSES.items() if key in kind), kind.lower().replace("_", " "))
+        raise StreamError(f"{file.shown}, line {error.lineno}: not well-formed XML, since {cause}") from None
+    document = root.getroottree().docinfo
+    if document.system_url or (document.internalDTD is not None and document.internalDTD.entities()):
+        raise StreamError(
+            f"{file.shown} declares XML entities or an outside DTD, which are refused: remove its DOCTYPE"
+        )
+    return root
+
+
+def _fields(element: etree._Element) -> _Row | Malformed:
+    """Fields may be absent, in another case or a namespace, or have markup inside."""
+    fields: dict[str, str] = {}
+    for child in element:
+        tag = _tag(child)
+        if tag in fields and tag in ("TITLE", "DATE", "TEXT"):
+            return Malformed("wrong_type", f"the writing has more than one {tag}")
+        fields[tag] = "".join(child.itertext()) if len(child) else child.text or ""
+    if not fields.keys() & {"TEXT", "TITLE"} and (fields.keys() - {"DATE", "INFO"} or (element.text or "").strip()):
+        return Malformed("missing_field", "the writing's words are in neither TEXT nor TITLE")
+    return fields.get("TITLE", ""), fields.get("DATE", ""), fields.get("TEXT", "")
+
+
+def _id(individual: etree._Element) -> str:
+    return next((child.text or "" for child in individual if _tag(child) == "ID"), "")
+
+
+def _tag(element: etree._Element) -> str:
+    return str(element.tag).rpartition("}")[2].upper()
+
+
+def _named(element: etree._Element, tag: str) -> Iterator[etree._Element]:
+    return element.iter(f"{{*}}{tag}", f"{{*}}{tag.lower()}", f"{{*}}{tag.title()}")
+
+
+def _subject(id: str, file: File) -> str:
+    """The ID, or else the file's name, without a chunk's number."""
+    stem = file.name.name[: file.name.name.lower().rfind(".xml")] if file.suffix == ".xml" else file.name.stem
+    if id not in ("", stem) or not (chunk := _chunk(file)):
+        return id or stem
+    return re.sub(rf"_0*{chunk}$", "", stem)
+
+
+def _chunk(file: File) -> str | None:
+    return next((match[1] for part in file.name.parent.parts if (match := _CHUNK.fullmatch(part))), None)
+
+
+def _claim(subject: str, file: File, reading: Reading) -> None:
+    """Ids recur between the lab's collections, and two people must never become one subject."""
+    first = reading.homes.setdefault(subject, file)
+    if first is not file and _collection(first) != _collection(file):
+        raise StreamError(
+            f"{first.shown} and {file.shown} have the same ID, and may be two people: read one collection at a time"
+        )
+
+
+def _collection(file: File) -> list[str]:
+    return [part for part in file.name.parent.parts if not _CHUNK.fullmatch(part)]

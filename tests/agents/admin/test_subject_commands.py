@@ -1,0 +1,63 @@
+"""`moodstream subject show` and `rearm`."""
+
+import json
+
+import pytest
+from kafka import TopicPartition
+from lxml import html
+
+from streams.kafka import clients
+from tests.agents.rig import writing
+
+NAME = "<b>ann</b>\x1b[2J"
+WORDS = "thunder <script>alert(1)</script>\x1b]0;title\x07\nsecond line"
+
+
+@pytest.fixture
+def alerted(rig):
+    rig.send([writing(NAME, text, day) for day, text in enumerate(("tea", "bus", WORDS, "book"))], partition=0)
+    rig.worker()
+    rig.finish()
+    return rig
+
+
+def test_show_gives_series_alerts_and_evidence_and_the_words_only_when_asked(alerted, tmp_path):
+    plain = alerted.command("subject", "show", NAME)
+    assert "4 seen" in plain and "Alert: self-harm on 2020-01-03" in plain and "quiet until 2020-02-02" in plain
+    assert f"day-2  {alerted.topic}:0:2" in plain and "thunder" not in plain
+
+    worded = alerted.command("subject", "show", NAME, "--text")
+    assert "| thunder <script>" in worded and "| second line" in worded and "\x1b" not in worded
+
+    document = json.loads(alerted.command("subject", "show", NAME, "--text", "--json"))
+    assert document["alerts"] == [json.loads(record.value) for record in alerted.records("alerts")]
+    assert (len(document["series"]), document["writings"]["day-2"]["text"]) == (4, WORDS)
+
+    alerted.command("subject", "show", NAME, "--text", "--page", file := tmp_path / "ann.html")
+    page = html.parse(file)
+    assert page.findtext(".//h1").startswith("<b>ann</b>") and not page.findall(".//script")
+    assert "<script>alert(1)</script>" in page.find(".//blockquote").text_content()
+    assert (len(page.findall(".//polyline")), file.stat().st_mode & 0o777) == (3, 0o600)
+
+    with clients.admin(alerted.kafka) as admin:
+        admin.delete_records({TopicPartition(alerted.topic, 0): 4})
+    assert "Kafka no longer holds this writing" in alerted.command("subject", "show", NAME, "--text")
+
+
+def test_rearm_lets_the_next_evidence_alert_within_the_cool_down(alerted):
+    alerted.send([writing(NAME, "thunder", 5)], partition=0)
+    alerted.finish()
+    assert "no cool-down" in alerted.command("subject", "rearm", NAME, "--condition", "anorexia")
+    assert "for self-harm" in alerted.command("subject", "rearm", NAME)
+    alerted.send([writing(NAME, "thunder", 6)], partition=0)
+    alerted.finish()
+    assert [alert.writing_id for alert in alerted.alerts()] == ["day-2", "day-6"]
+    assert alerted.subject(NAME).expires.year > 2020
+
+    for arguments, expected in (
+        (["show", "nobody"], "holds no subject 'nobody'"),
+        (["rearm", "nobody"], "holds no subject 'nobody'"),
+        (["rearm", NAME, "--condition", "gloom"], "must be one of self-harm"),
+    ):
+        failed = alerted.launch("subject", *arguments)
+        assert failed.wait() == 1 and expected in failed.log and failed.log.count("\n") == 1
