@@ -2,24 +2,27 @@
 
 import re
 from datetime import UTC, datetime
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from msgspec import DecodeError, Struct, ValidationError
+from msgspec import DecodeError, Raw, Struct, ValidationError
 from msgspec.json import Decoder, Encoder
 
 from streams.errors import Malformed
 from streams.limits import CLOCK_SLACK, EARLIEST, MAX_RECORD_BYTES, check_depth, check_writing, too_deep, too_large
 from streams.records import WRITING_SCHEMA, Alert, Reject, Score, Writing, writing_id
+from streams.times import Times
 
 T = TypeVar("T")
 
 
 class _Received(Struct, gc=False):
-    subject: str
-    text: str
-    id: str | None = None
+    subject: str | int
+    text: str | None = None
+    id: str | int | None = None
     title: str | None = None
-    time: datetime | None = None
+    time: Raw = Raw()  # read apart from the rest, since no value in it may cost the writing
+    url: Any = None
+    deleted: bool | None = None
 
 
 class _Sent(Struct, gc=False, omit_defaults=True):
@@ -29,11 +32,14 @@ class _Sent(Struct, gc=False, omit_defaults=True):
     id: str
     title: str = ""
     time: datetime | None = None
+    url: str = ""
+    deleted: bool = False
 
 
 _ENCODER = Encoder()
 _WRITINGS = Decoder(_Received)
 _ALERTS = Decoder(Alert)
+_RFC_3339, _ANY = Decoder(datetime | None), Decoder()
 _HALF_PAIR = re.compile(rb"\\ud[89ab]..(?!\\u)", re.IGNORECASE)
 _NOT_A_NUMBER = re.compile(rb'": ?(NaN|-?Infinity)')
 _EARLIEST_MS = EARLIEST.timestamp() * 1000
@@ -41,22 +47,46 @@ _EARLIEST_MS = EARLIEST.timestamp() * 1000
 
 def encode(record: Writing | Alert | Reject | Score) -> bytes:
     if isinstance(record, Writing):
-        return _ENCODER.encode(_Sent(WRITING_SCHEMA, record.subject, record.text, record.id, record.title, record.time))
+        fields = (record.subject, record.text, record.id, record.title, record.time, record.url, record.deleted)
+        return _ENCODER.encode(_Sent(WRITING_SCHEMA, *fields))
     return _ENCODER.encode(record)
 
 
 def decode_writing(value: bytes | None, place: str, timestamp_ms: int) -> Writing:
-    """A topic record as a writing with an id and a time. Raises `Malformed`, and nothing else, whatever the bytes."""
+    """A topic record as a writing with an id and a time. Raises `Malformed`, and nothing else, whatever the bytes.
+
+    The broker's `timestamp_ms` stands in for a time that is missing, unreadable or from a wrong clock.
+    """
     record = decode_json(_WRITINGS, value)
-    time = record.time
+    subject, id = str(record.subject), "" if record.id is None else str(record.id)
+    check_writing(subject, id, None, EARLIEST)
+    if record.deleted and not id:
+        raise Malformed("missing_field", "a deletion needs the `id` of the deleted writing")
+    if record.text is None and record.title is None and not record.deleted:
+        raise Malformed("missing_field", "the record has neither `text` nor `title`")
+    # Judged by its arrival and not by the clock, a record gets the same time again when the topic is reread.
+    arrived = arrival(timestamp_ms)
+    time = _plausible_time(record.time, arrived + CLOCK_SLACK)
+    text, title = record.text or "", record.title or ""
+    id = id or writing_id(subject, title, text, time, place)
+    url = record.url if isinstance(record.url, str) else ""
+    return Writing(subject, text, id, title, time or arrived, place, url, bool(record.deleted))
+
+
+def _plausible_time(value: Raw, latest: datetime) -> datetime | None:
+    """In UTC, from any spelling that a file may use."""
+    if not value:
+        return None
+    try:
+        try:
+            time = _RFC_3339.decode(value)
+        except ValidationError:
+            time = Times(None).parse(_ANY.decode(value))
+    except (Malformed, ValueError):
+        return None
     if time is not None and time.tzinfo is None:
         time = time.replace(tzinfo=UTC)
-    # Judged by its arrival and not by the clock, a record is rejected again when the topic is reread.
-    arrived = arrival(timestamp_ms)
-    check_writing(record.subject, record.id or "", time, arrived + CLOCK_SLACK)
-    title = record.title or ""
-    id = record.id or writing_id(record.subject, title, record.text, time, place)
-    return Writing(record.subject, record.text, id, title, time.astimezone(UTC) if time else arrived, place)
+    return time.astimezone(UTC) if time and EARLIEST <= time <= latest else None
 
 
 def decode_alert(value: bytes | None) -> Alert:
@@ -99,4 +129,4 @@ def explain(error: DecodeError | UnicodeError | RecursionError, value: bytes) ->
         return Malformed("bad_json", detail + hint)
     if "missing required field" in detail:
         return Malformed("missing_field", detail)
-    return Malformed("bad_time" if "$.time" in detail and not detail.startswith("Expected") else "wrong_type", detail)
+    return Malformed("wrong_type", detail)

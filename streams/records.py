@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
-from xxhash import xxh3_128_hexdigest
+from xxhash import xxh3_64_digest, xxh3_128_hexdigest
 
 WRITING_SCHEMA = 1
 ALERT_SCHEMA = 1
@@ -13,7 +13,11 @@ SCORE_SCHEMA = 1
 
 
 class Writing(Struct, frozen=True, gc=False):
-    """One post or comment, with its id settled. `place` says where it was read, and is not sent to Kafka."""
+    """One post or comment, with its id settled. `place` says where it was read, and is not sent to Kafka.
+
+    `url` is where a reviewer finds it on the platform. If `deleted`, it is no writing but the platform's notice that
+    the one with this id is gone, and is never scored.
+    """
 
     subject: str
     text: str
@@ -21,6 +25,8 @@ class Writing(Struct, frozen=True, gc=False):
     title: str = ""
     time: datetime | None = None
     place: str = ""
+    url: str = ""
+    deleted: bool = False
 
 
 class Evidence(Struct, frozen=True):
@@ -92,6 +98,14 @@ def writing_id(subject: str, title: str, text: str, time: datetime | None, place
         return xxh3_128_hexdigest(f"{subject}\0{place}\0{title}\0{text}".encode())
     # The time's microseconds are the hash's seed, which is far quicker than spelling them out.
     return xxh3_128_hexdigest(f"{subject}\0{title}\0{text}".encode(), round(time.timestamp() * 1e6))
+
+
+def fingerprint(writing: Writing) -> bytes:
+    """Eight bytes that two of a subject's writings share only if one repeats the other: the same id and words.
+
+    Other words under a known id are an edit, which has a fingerprint of its own and so is scored.
+    """
+    return xxh3_64_digest(f"{writing.id}\0{writing.title}\0{writing.text}".encode())
 
 
 def alert_id(subject: str, condition: str, writing: str) -> str:

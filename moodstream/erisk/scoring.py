@@ -7,9 +7,9 @@ from agents.detection.session import Session
 from agents.detection.state import pack, unpack
 from moodstream.erisk.journal import Progress
 from moodstream.erisk.lab import Answer, Served
-from streams.corpus.readers.times import Times
 from streams.errors import Malformed
 from streams.records import Writing, writing_id
+from streams.times import Times
 
 
 class Runs:

@@ -11,7 +11,7 @@ from jsonschema import Draft202012Validator
 from streams.codec import decode_alert, decode_writing, encode
 from streams.errors import REASONS, Malformed
 from streams.limits import MAX_DEPTH, MAX_RECORD_BYTES
-from streams.records import Alert, Reject, Score, Writing
+from streams.records import Alert, Reject, Score, Writing, fingerprint
 from tests.streams.samples import alert
 
 ARRIVED = datetime(2024, 1, 31, tzinfo=UTC)
@@ -43,8 +43,9 @@ BAD = [
     (record(title=float("nan")), "bad_json"),
     (b'["marker"]', "wrong_type"),
     (record(text=["marker"]), "wrong_type"),
-    (record(subject=7), "wrong_type"),
-    (record(time=1706659200), "wrong_type"),
+    (record(subject=7.5), "wrong_type"),
+    (record(text=None), "missing_field"),
+    (record(deleted=True), "missing_field"),
     (b'{"text": "marker"}', "missing_field"),
     (b'{"subject": "ann", "text": "marker \xff"}', "bad_encoding"),
     (record(text="marker \ud800"), "bad_encoding"),
@@ -53,11 +54,6 @@ BAD = [
     (record(subject="[deleted]"), "bad_subject"),
     (record(subject="marker" * 43), "bad_subject"),
     (record(id="marker" * 43), "bad_id"),
-    (record(time="marker"), "bad_time"),
-    (record(time="1970-01-01T00:00:00Z"), "bad_time"),
-    (record(time="0001-01-01T00:00:00+14:00"), "bad_time"),
-    (record(time="9999-12-31T23:59:59-12:00"), "bad_time"),
-    (record(time="2024-02-02T00:00:00Z"), "bad_time"),
     (record(text="marker" + " " * MAX_RECORD_BYTES), "too_large"),
     (nested(MAX_DEPTH + 1), "too_deep"),
     (nested(400_000), "too_deep"),
@@ -76,6 +72,36 @@ def test_the_longest_reddit_post_unknown_fields_and_brackets_in_text_are_accepte
     assert len(decode(record(text="😀" * 40_000, title="😀" * 300)).text) == 40_000
     assert decode(nested(MAX_DEPTH)).text == "marker"
     assert decode(record(text='\\"[' * 100, schema=9, votes={"up": 3})).text == '\\"[' * 100
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        *("marker", "", None, [], True, 0, -1, 1e300, "01/02/2024", "2024-02-30T00:00:00Z"),
+        *("1970-01-01T00:00:00Z", "0001-01-01T00:00:00+14:00", "9999-12-31T23:59:59-12:00", "2024-02-02T00:00:00Z"),
+    ],
+)
+def test_an_unreadable_time_or_a_wrong_clock_gives_way_to_the_brokers_time(time):
+    assert decode(record(time=time)) == decode(record())
+
+
+@pytest.mark.parametrize("time", [1704110400, 1704110400.0, 1704110400000, "1704110400", "2024-01-01 12:00:00 UTC"])
+def test_numbers_are_read_on_the_topic_as_they_are_in_a_file(time):
+    assert decode(record(subject=7, id=0, time=time)) == decode(
+        record(subject="7", id="0", time="2024-01-01T12:00:00Z")
+    )
+
+
+def test_a_link_a_deletion_and_a_title_alone_survive_the_topic():
+    assert decode(encode(decode(record(url="https://example.org/1")))).url == "https://example.org/1"
+    assert decode(encode(decode(b'{"subject": "ann", "id": 7, "deleted": true}'))).deleted
+    assert decode(b'{"subject": "ann", "title": "marker"}').title == "marker"
+
+
+def test_only_the_same_id_with_the_same_words_is_a_repeat():
+    first, *others = (Writing("ann", *parts) for parts in [("a", "1"), ("b", "1"), ("a", "2"), ("", "1", "a")])
+    assert fingerprint(first) == fingerprint(Writing("ann", "a", "1", time=ARRIVED, place="elsewhere"))
+    assert fingerprint(first) not in map(fingerprint, others)
 
 
 def test_a_missing_time_is_the_brokers_and_the_place_then_settles_the_id():
@@ -117,7 +143,11 @@ values = st.sampled_from([None, True, 3, 0.5, [], {}, "", " ", "ann", "[deleted]
 
 
 @seeded
-@given(st.fixed_dictionaries({"subject": values}, optional=dict.fromkeys(["text", "id", "title", "other"], values)))
+@given(
+    st.fixed_dictionaries(
+        {"subject": values}, optional=dict.fromkeys(["text", "id", "title", "time", "url", "deleted", "other"], values)
+    )
+)
 def test_the_decoder_accepts_just_what_the_published_schema_does(fields):
     try:
         accepted = bool(decode(json.dumps(fields).encode()))

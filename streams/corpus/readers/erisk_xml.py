@@ -12,9 +12,9 @@ from streams.corpus.files import File
 from streams.corpus.ordering import undo_newest_first
 from streams.corpus.readers.plain_xml import read_plain
 from streams.corpus.readers.reading import NotACorpus, Reading, subject_name
-from streams.corpus.readers.times import Times
 from streams.errors import Malformed, StreamError
 from streams.records import Writing
+from streams.times import Times
 
 # A file is parsed whole. The lab's largest have 2,000 writings; these limits allow about 150,000.
 MAX_XML_BYTES = 64 * 2**20

@@ -14,10 +14,10 @@ from streams.corpus.files import File
 from streams.corpus.readers.columns import Columns, find_columns
 from streams.corpus.readers.lines import lines, open_text, utf8
 from streams.corpus.readers.reading import Reading
-from streams.corpus.readers.times import Times
 from streams.errors import Malformed, StreamError
 from streams.limits import NOBODY
 from streams.records import Writing
+from streams.times import Times
 
 MAX_ARRAY_BYTES = 256 * 2**20
 MAX_ARRAY_VALUES = 8_000_000

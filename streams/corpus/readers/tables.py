@@ -9,9 +9,9 @@ from streams.corpus.files import File
 from streams.corpus.readers.columns import Columns, find_columns
 from streams.corpus.readers.lines import MAX_LINE, lines, utf8
 from streams.corpus.readers.reading import NotACorpus, Options, Reading
-from streams.corpus.readers.times import Times
 from streams.errors import Malformed, StreamError
 from streams.records import Writing
+from streams.times import Times
 
 SEPARATORS = ",\t;|"
 _HEADER_WITHIN = 30

@@ -32,7 +32,7 @@ def test_with_the_default_bundle_no_text_reaches_redis_topics_logs_or_metrics(ri
         f'"{MARKER}"',
         f'{{"subject": "a", "text": "{MARKER}',
         f'{{"subject": "a", "text": {{"{MARKER}": 1}}}}',
-        f'{{"subject": "a", "text": "{MARKER}", "time": "{MARKER}"}}',
+        f'{{"subject": "a", "text": "{MARKER}", "deleted": "{MARKER}"}}',
     ]
     rig.send([*writings, *(value.encode() for value in malformed)])
     worker = rig.worker("--scores", "--log-level", "debug")
