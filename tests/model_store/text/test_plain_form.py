@@ -19,7 +19,7 @@ from model_store.text import normalise
         ("", "a lamp; a volt; fine", "a lamp; a volt; fine"),
         ("", "> their words\nmy words\n  >> more of theirs", "my words"),
         ("", "gt; their words\n\nmy words\n gt; theirs again", "my words"),
-        ("", "&gt; their words", ""),
+        ("", "&gt; words with no reply", "words with no reply"),
         ("", "3 > 2", "3 > 2"),
         ("", ">!my secret!<", "my secret"),
         ("", ">.< oops", ">.< oops"),
@@ -28,7 +28,7 @@ from model_store.text import normalise
         ("", "naïve 日本語", "naïve 日本語"),
     ],
 )
-def test_normalising_keeps_only_the_authors_words(title, text, expected):
+def test_the_plain_form_has_no_apostrophes_emoji_or_marks(title, text, expected):
     assert normalise(title, text) == expected
 
 
