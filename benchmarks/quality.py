@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 import moodstream
+from agents.defaults import DEFAULT_HOME
 from agents.detection.detector import Detector
 from agents.detection.session import Session
 from model_store.store import find_bundle
-from moodstream.cli.options import DEFAULT_HOME
 from streams.corpus.corpus import read_corpus
 from tests import behaviour
 

@@ -23,7 +23,7 @@ from xml.sax.saxutils import escape
 import zstandard
 from msgspec import json, structs
 
-from moodstream import settings
+from agents.settings import load_settings
 from streams.codec import decode_writing, encode
 from streams.corpus.corpus import read_corpus
 from streams.kafka import clients
@@ -74,7 +74,7 @@ def read(path):
 
 
 def send(path):
-    kafka = replace(settings.kafka(), prefix=f"reading-{uuid.uuid4().hex[:8]}")
+    kafka = replace(load_settings().kafka, prefix=f"reading-{uuid.uuid4().hex[:8]}")
     try:
         return replay(kafka, read_corpus(path))
     finally:

@@ -17,17 +17,16 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from agents.detection.detector import Detector
+from agents.settings import Settings
 from agents.store.history import digest, id_hash
 from agents.store.store import open_tables
 from agents.worker.batch import Arrival, Batch
 from agents.worker.fetching import Fetch
 from agents.worker.planning import Rules, merge
-from agents.worker.settings import Settings
 from benchmarks.stream import report
 from model_store.store import find_bundle
 from moodstream.services.redis import RedisServer
 from streams.corpus.corpus import read_corpus
-from streams.kafka.connection import Kafka
 from streams.records import Writing
 from tests.agents.rig import START
 
@@ -35,7 +34,7 @@ from tests.agents.rig import START
 class Feeder:
     def __init__(self, tables, detector, summaries):
         self.tables, self.detector, self.summaries = tables, detector, summaries
-        self.rules = Rules(Settings(Kafka(), "", Path()), "topic", {})
+        self.rules = Rules(Settings(), "topic", {})
         self.offsets, self.chance = count(), random.Random(0)
 
     def batch(self, people):

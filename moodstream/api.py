@@ -10,11 +10,10 @@ from typing import Any, Literal
 
 import msgspec
 
+from agents.defaults import DEFAULT_HOME
 from model_store.bundle import Bundle
 from model_store.errors import ModelError as ModelError
 from model_store.store import find_bundle
-from moodstream.cli.corpus import condition_name
-from moodstream.cli.options import DEFAULT_HOME
 from moodstream.errors import CommandError as CommandError
 from moodstream.evaluation.alerts_file import read_decisions
 from moodstream.evaluation.of_alerts import evaluate_decisions
@@ -22,6 +21,7 @@ from moodstream.evaluation.results import Evaluation as Evaluation
 from moodstream.evaluation.results import Labels
 from moodstream.views.report import write_report as write_report
 from streams.codec import decode_writing
+from streams.conditions import condition_name
 from streams.corpus import corpus as corpora
 from streams.corpus.labels import read_labels as read_labels
 from streams.errors import Malformed

@@ -10,7 +10,7 @@ from agents.store.positions import are_foreign
 from agents.store.store import Tables, open_tables
 from streams.kafka import clients
 from streams.kafka.connection import Kafka
-from streams.kafka.offsets import Offsets, look, replaced
+from streams.kafka.offsets import Offsets, describe_writings, topic_replaced
 
 FORMAT = 1
 _SILENT_SECONDS = 5
@@ -72,10 +72,10 @@ class StatusReader:
         self._resources.__exit__(*failure)  # type: ignore[arg-type]
 
     def read(self) -> Status:
-        topic = look(self._admin, self._kafka)
+        topic = describe_writings(self._admin, self._kafka)
         positions = self._runner.run(self._tables.positions(topic.partitions))
         if are_foreign(positions, topic.identity):
-            raise replaced(self._kafka)
+            raise topic_replaced(self._kafka)
         partitions = [
             # Redis is behind the group only when it has lost data, and the workers may not have noticed yet.
             Partition(number, at.end, Offsets(at.first, at.end, min(at.committed, positions[number].offset)).lag)

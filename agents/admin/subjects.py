@@ -13,7 +13,7 @@ from agents.store.store import Tables, Write
 from streams.kafka import clients
 from streams.kafka.connection import Kafka
 from streams.kafka.control import Erasure, announce, control_reader
-from streams.kafka.offsets import look
+from streams.kafka.offsets import describe_writings
 from streams.kafka.topics import ensure_topics
 from streams.records import Alert
 
@@ -60,7 +60,7 @@ async def forget(tables: Tables, kafka: Kafka, subject: str) -> bool:
     key = digest(subject)
     ensure_topics(kafka, only="control")
     with clients.admin(kafka) as admin, control_reader(kafka) as controls:
-        topic, earlier = look(admin, kafka, uncommitted=True), controls.read().erasures.get(key)
+        topic, earlier = describe_writings(admin, kafka, uncommitted=True), controls.read().erasures.get(key)
     # Later than the last one, whatever this machine's clock says.
     time_ms = max(int(time.time() * 1000), earlier.time_ms + 1 if earlier else 0)
     erasure = Erasure(key, time_ms, topic.identity, tuple(offsets.end for offsets in topic.partitions.values()))

@@ -10,9 +10,9 @@ from socket import AF_INET, AF_INET6
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
+from agents.defaults import METRICS_PORTS
 from agents.errors import WorkerError
 from agents.monitoring.health import Health
-from agents.worker.settings import METRICS_PORTS
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from agents.monitoring import metrics
 from agents.monitoring.health import Health
+from agents.settings import Settings
 from agents.store.positions import Position, are_foreign
 from agents.store.store import Fields, Tables
 from agents.worker import batch as batches
@@ -17,8 +18,7 @@ from agents.worker.broker import Watch
 from agents.worker.faust_app import REQUEST_SECONDS, App, Consumer
 from agents.worker.fetching import Reader
 from agents.worker.planning import Change, Rules, has_hole, merge
-from agents.worker.settings import Settings
-from streams.kafka.offsets import replaced
+from streams.kafka.offsets import topic_replaced
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -88,7 +88,7 @@ class Agent:
             fields = batch.fields()
             loaded = await self.health.persist(lambda: self.tables.load(batch.fetch.spans, fields))
         if are_foreign(loaded[0], self.watch.topic.identity):
-            raise replaced(self.settings.kafka)
+            raise topic_replaced(self.settings.kafka)
         return loaded
 
     async def decide(self, batch: Batch, loaded: Loaded) -> Change:

@@ -13,14 +13,14 @@ from agents.detection.detector import Detector
 from agents.errors import WorkerError
 from agents.monitoring import metrics
 from agents.monitoring.health import Health
-from agents.worker.settings import Settings
+from agents.settings import Settings
 from agents.worker.splitting import prove
 from model_store.bundle import Bundle
 from model_store.errors import ModelError
 from model_store.store import find_bundle, find_by_checksum
 from streams.kafka import clients
 from streams.kafka.control import Control, control_reader
-from streams.kafka.offsets import Topic, look, replaced
+from streams.kafka.offsets import Topic, describe_writings, topic_replaced
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ class Watch:
         self._controls = resources.enter_context(control_reader(settings.kafka))
         self._stopped, self._wanted = threading.Event(), threading.Event()
         resources.callback(self._stopped.set)
-        self.topic: Topic = look(self._admin, settings.kafka)
+        self.topic: Topic = describe_writings(self._admin, settings.kafka)
         self.control: Control = self._controls.read()
         self.detector: Detector | None = None
         self._in_touch = True
@@ -81,14 +81,14 @@ class Watch:
         started = time.monotonic()
         try:
             self.control = self._controls.read()
-            topic = look(self._admin, self._settings.kafka)
+            topic = describe_writings(self._admin, self._settings.kafka)
         except KafkaError as error:
             self._in_touch = False
             if not self._stopped.is_set():
                 self._health.failed("watch", "Kafka", error)
             return
         if topic.identity != self.topic.identity:
-            raise replaced(self._settings.kafka)
+            raise topic_replaced(self._settings.kafka)
         self.topic, self._in_touch, self._looked = topic, True, started
         self._health.resolve("watch")
         for partition, offsets in topic.partitions.items():

@@ -18,7 +18,7 @@ from mode import CrashingSupervisor
 from mode.threads import WorkerThread
 
 from streams.kafka.connection import Kafka
-from streams.kafka.offsets import group
+from streams.kafka.offsets import worker_group
 
 T = TypeVar("T")
 
@@ -47,7 +47,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         return AIOKafkaConsumer(
             **kafka.client_config(),
             client_id="moodstream-worker",
-            group_id=group(kafka),
+            group_id=worker_group(kafka),
             enable_auto_commit=False,
             # Any other setting passes over deleted records in silence.
             auto_offset_reset="none",
@@ -143,7 +143,7 @@ class App(faust.App):
     def __init__(self, kafka: Kafka) -> None:
         self.kafka = kafka
         super().__init__(
-            group(kafka),
+            worker_group(kafka),
             # Without this, bare variables such as BROKER_URL override what is set here.
             env={},
             TableManager=_NoTables,

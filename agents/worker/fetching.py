@@ -11,7 +11,7 @@ from agents.store.store import Tables
 from agents.worker.broker import Watch
 from agents.worker.faust_app import Consumer
 from streams.kafka.connection import Kafka
-from streams.kafka.offsets import Offsets, replaced
+from streams.kafka.offsets import Offsets, topic_replaced
 
 log = logging.getLogger(__name__)
 
@@ -105,7 +105,7 @@ class Reader:
 
     def _start(self, partition: int, position: int, offsets: Offsets) -> int:
         if position > offsets.end:
-            raise replaced(self._kafka)
+            raise topic_replaced(self._kafka)
         if position < offsets.committed:
             metrics.REBUILDS.inc()
             message = "Redis has lost partition %d from offset %d to %d; rebuilding from the topic"

@@ -2,10 +2,10 @@
 
 import logging
 
+from agents.settings import Settings
 from agents.store.positions import Position, are_foreign, position_fields
 from agents.store.store import Tables, Write
-from agents.worker.settings import Settings
-from streams.kafka.offsets import Topic, replaced
+from streams.kafka.offsets import Topic, topic_replaced
 
 log = logging.getLogger(__name__)
 
@@ -14,7 +14,7 @@ async def check_positions(tables: Tables, topic: Topic, settings: Settings) -> N
     """Refuse positions in another topic; or, with `new_topic`, move them to its start. Subjects stay as they are."""
     if not settings.new_topic:
         if are_foreign(await tables.positions(topic.partitions), topic.identity):
-            raise replaced(settings.kafka)
+            raise topic_replaced(settings.kafka)
         return
     while not await tables.save(writes := await _restarts(tables, topic)):
         continue

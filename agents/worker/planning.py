@@ -9,12 +9,12 @@ import numpy as np
 
 from agents.detection.detector import Outcome
 from agents.detection.state import State, pack, unpack
+from agents.settings import Settings
 from agents.store.history import History
 from agents.store.positions import Letter, Position, position_fields
 from agents.store.store import Fields, Tables, Write
 from agents.worker import splitting
 from agents.worker.batch import Arrival, Batch
-from agents.worker.settings import Settings
 from streams.codec import encode
 from streams.kafka.control import Erasure
 from streams.records import Reject, Score

@@ -17,12 +17,12 @@ from agents.errors import WorkerError
 from agents.monitoring import endpoints, metrics
 from agents.monitoring.health import Health
 from agents.monitoring.logs import describe
+from agents.settings import Settings
 from agents.store.store import Tables, open_tables
 from agents.worker.agents import Agent
 from agents.worker.broker import Watch
 from agents.worker.faust_app import App
 from agents.worker.new_topic import check_positions
-from agents.worker.settings import Settings
 from streams.errors import MoodstreamError
 
 log = logging.getLogger(__name__)

@@ -2,8 +2,9 @@
 
 import sys
 from io import TextIOWrapper
+from typing import Annotated
 
-from typer import Typer
+from typer import Exit, Option, Typer
 
 from moodstream.cli.alerts import alerts
 from moodstream.cli.demo import demo
@@ -40,6 +41,23 @@ app.command()(evaluate)
 app.add_typer(models, name="models")
 app.add_typer(erisk, name="erisk")
 app.add_typer(subject, name="subject")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"moodstream {version('moodstream')}")
+        raise Exit
+
+
+@app.callback()
+def _common_options(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

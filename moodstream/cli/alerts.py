@@ -1,4 +1,3 @@
-import os
 import signal
 import sys
 from collections.abc import Iterator
@@ -8,8 +7,8 @@ from typing import Annotated
 
 from typer import Option
 
-from moodstream.cli.corpus import condition_name
 from moodstream.cli.options import Brokers, Json, Prefix
+from streams.conditions import condition_name
 
 
 def alerts(
@@ -51,12 +50,13 @@ def alerts(
       moodstream alerts --from-beginning --until-idle 2 --json
       moodstream alerts --group triage --webhook https://triage.example.org/alerts
     """
-    from moodstream import settings
+    from agents.settings import load_settings
     from moodstream.views.terminal import note, print_alerts
     from streams.kafka.alerts import follow_alerts
     from streams.records import Alert
 
-    kafka = settings.kafka(brokers, prefix)
+    settings = load_settings(brokers=brokers, prefix=prefix)
+    kafka = settings.kafka
     conditions = sorted({condition_name(name) for names in condition or () for name in names.split(",")})
     if conditions:
         _note_unusual(conditions)
@@ -74,7 +74,7 @@ def alerts(
         if webhook is not None:
             from streams.delivery.webhook import open_webhook
 
-            secret = os.environ.get("MOODSTREAM_WEBHOOK_SECRET", "")
+            secret = settings.webhook_secret
             shown = map(stack.enter_context(open_webhook(webhook, secret, note, give_up, allow_http)), following)
         if sys.stderr.isatty():
             note(f"Following {kafka.topic('alerts')}; Ctrl-C stops.")

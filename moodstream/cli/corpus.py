@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from moodstream.errors import CommandError
+from streams.conditions import condition_name
 
 if TYPE_CHECKING:
     from streams.corpus.corpus import Corpus
@@ -51,19 +53,23 @@ Labels = Annotated[
 ]
 
 
+@dataclass(frozen=True)
+class CorpusOptions:
+    """The options of every command that reads a corpus."""
+
+    column: Columns = None
+    encoding: Encoding = None
+    dates: Dates = None
+    skip_broken: SkipBroken = False
+
+
 @contextmanager
-def open_corpus(
-    path: Path,
-    column: list[str] | None = None,
-    encoding: str | None = None,
-    dates: DateOrder | None = None,
-    skip_broken: bool = False,
-) -> Iterator["Corpus"]:
+def open_corpus(path: Path, given: CorpusOptions) -> Iterator["Corpus"]:
     """Shows progress while the corpus is iterated, and ends with what was read and skipped."""
     from moodstream.views.terminal import note, watch
     from streams.corpus.corpus import Options, read_corpus
 
-    options = Options(_columns(column or []), _encoding(encoding), dates, skip_broken)
+    options = Options(_columns(given.column or []), _encoding(given.encoding), given.dates, given.skip_broken)
     corpus = read_corpus(path, options, note)
 
     def state() -> tuple[str, int, int | None]:
@@ -103,10 +109,6 @@ def open_labels(labels: list[str] | None, corpus: Path, encoding: str | None = N
         else:
             raise CommandError(f"with several conditions, each needs its file: --labels {condition}=FILE")
     return found
-
-
-def condition_name(typed: str) -> str:
-    return re.sub(r"^self[ _]?harm$", "self-harm", typed.strip().lower())
 
 
 def _columns(arguments: list[str]) -> dict[str, str]:

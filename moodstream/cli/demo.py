@@ -1,12 +1,13 @@
 import signal
 import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument
 
-from moodstream.cli.corpus import Columns, Dates, Encoding, SkipBroken, open_corpus
-from moodstream.cli.options import DEFAULT_HOME, Budget, Decider, Device, Home, Json, Model
+from moodstream.cli.corpus import CorpusOptions, open_corpus
+from moodstream.cli.options import Json, ModelOptions, with_option_groups
 from moodstream.errors import InstallError
 
 SAMPLE = Path(__file__).parents[1] / "sample" / "data"
@@ -17,21 +18,16 @@ _LEGEND = (
 )
 
 
+@with_option_groups
 def demo(
     corpus: Annotated[
         Path | None,
         Argument(metavar="[CORPUS]", help="Anything that `detect` reads. By default a small model-written sample."),
     ] = None,
     as_json: Json = False,
-    model: Model = None,
-    decider: Decider = None,
-    budget: Budget = None,
-    device: Device = None,
-    column: Columns = None,
-    encoding: Encoding = None,
-    dates: Dates = None,
-    skip_broken: SkipBroken = False,
-    home: Home = DEFAULT_HOME,
+    *,
+    scoring: ModelOptions,
+    reading: CorpusOptions,
 ) -> None:
     """Run a corpus through Kafka, a worker and Redis, and print the alerts.
 
@@ -52,30 +48,18 @@ def demo(
         # As an exception, like Ctrl-C, so that the servers are stopped and their data is deleted. Not under nohup.
         if signal.getsignal(ending) == signal.SIG_DFL:
             signal.signal(ending, lambda number, _: sys.exit(128 + number))
-    bundle = find_bundle(home, model)
+    bundle = find_bundle(scoring.home, scoring.model)
     if corpus is None:
         note("The sample's subjects are invented, and its writings model-written.")
     try:
-        with open_corpus(corpus or SAMPLE, column, encoding, dates, skip_broken) as writings:
-            alerts = stream(writings, bundle, home, {"decider": decider, "budget": budget, "device": device})
+        with open_corpus(corpus or SAMPLE, reading) as writings:
+            alerts = stream(writings, bundle, scoring.home, asdict(scoring))
     except InstallError as error:
         note(f"The local services cannot run: {error}")
         note("Finishing in one process, as `moodstream detect` does.")
         from moodstream.cli.detect import detect
 
-        detect(
-            corpus or SAMPLE,
-            as_json=as_json,
-            model=model,
-            decider=decider,
-            budget=budget,
-            device=device,
-            column=column,
-            encoding=encoding,
-            dates=dates,
-            skip_broken=skip_broken,
-            home=home,
-        )
+        detect(corpus=corpus or SAMPLE, as_json=as_json, **asdict(scoring), **asdict(reading))
     else:
         print_alerts(alerts, as_json)
         note(f"{counted(len(alerts), 'alert')}. Kafka, Redis and the worker are stopped.")

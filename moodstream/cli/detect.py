@@ -5,25 +5,20 @@ from typing import Annotated
 
 from typer import Option
 
-from moodstream.cli.corpus import Columns, CorpusPath, Dates, Encoding, SkipBroken, open_corpus
-from moodstream.cli.options import DEFAULT_HOME, Budget, Decider, Device, Home, Json, Model
+from moodstream.cli.corpus import CorpusOptions, CorpusPath, open_corpus
+from moodstream.cli.options import Json, ModelOptions, with_option_groups
 
 
+@with_option_groups
 def detect(
     corpus: CorpusPath,
     scores: Annotated[
         Path | None, Option(metavar="FILE", help="Also write every writing's mood and probability, as JSON Lines.")
     ] = None,
     as_json: Json = False,
-    model: Model = None,
-    decider: Decider = None,
-    budget: Budget = None,
-    device: Device = None,
-    column: Columns = None,
-    encoding: Encoding = None,
-    dates: Dates = None,
-    skip_broken: SkipBroken = False,
-    home: Home = DEFAULT_HOME,
+    *,
+    scoring: ModelOptions,
+    reading: CorpusOptions,
 ) -> None:
     """Print a corpus's alerts, in one process and with no services.
 
@@ -40,14 +35,14 @@ def detect(
     from moodstream.views.terminal import note, print_alerts
     from streams.corpus.tally import counted
 
-    bundle = find_bundle(home, model)
+    bundle = find_bundle(scoring.home, scoring.model)
     with (
-        open_corpus(corpus, column, encoding, dates, skip_broken) as writings,
+        open_corpus(corpus, reading) as writings,
         scores_file(scores, corpus, bundle.manifest.conditions) as record,
     ):
         from agents.detection import session as detection
         from agents.detection.detector import Detector
 
-        outcomes = detection.detect(Detector(bundle, decider, budget, device), writings)
+        outcomes = detection.detect(Detector(bundle, scoring.decider, scoring.budget, scoring.device), writings)
         count = print_alerts((alert for batch, outcome in outcomes for alert in record(batch, outcome).alerts), as_json)
     note(f"{counted(count, 'alert')} for human review.")

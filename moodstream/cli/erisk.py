@@ -1,12 +1,12 @@
-import os
 from hashlib import sha256
 from typing import Annotated
 
 from typer import Option, Typer
 
-from moodstream.cli.corpus import condition_name
-from moodstream.cli.options import DEFAULT_HOME, Device, Home, Model
+from agents.defaults import DEFAULT_HOME
+from moodstream.cli.options import Device, Home, Model
 from moodstream.errors import CommandError
+from streams.conditions import condition_name
 
 MAX_RUNS = 5
 
@@ -51,9 +51,10 @@ def submit(
       moodstream erisk submit --url https://lab.example.org/task2 --condition depression \\
           --decider sequential --decider mlp --decider bvi
     """
+    from agents.settings import load_settings
     from streams.delivery.web import web_client
 
-    token = os.environ.get("MOODSTREAM_ERISK_TOKEN", "").strip()
+    token = load_settings().erisk_token
     if not token:
         raise CommandError("set MOODSTREAM_ERISK_TOKEN to your team's token")
     deciders = [name.strip() for names in decider or () for name in names.split(",")]

@@ -5,11 +5,12 @@ from typing import Annotated
 
 from typer import Option
 
-from moodstream.cli.corpus import Columns, CorpusPath, Dates, Encoding, Labels, SkipBroken, open_corpus, open_labels
-from moodstream.cli.options import DEFAULT_HOME, Budget, Decider, Device, Home, Json, Model
+from moodstream.cli.corpus import CorpusOptions, CorpusPath, Labels, open_corpus, open_labels
+from moodstream.cli.options import Json, ModelOptions, with_option_groups
 from moodstream.errors import CommandError
 
 
+@with_option_groups
 def evaluate(
     corpus: CorpusPath,
     labels: Labels = None,
@@ -31,15 +32,9 @@ def evaluate(
         Option(min=1, metavar="N", help="The number of rounds, if known. The paper's threshold drops in the last 5."),
     ] = None,
     as_json: Json = False,
-    model: Model = None,
-    decider: Decider = None,
-    budget: Budget = None,
-    device: Device = None,
-    column: Columns = None,
-    encoding: Encoding = None,
-    dates: Dates = None,
-    skip_broken: SkipBroken = False,
-    home: Home = DEFAULT_HOME,
+    *,
+    scoring: ModelOptions,
+    reading: CorpusOptions,
 ) -> None:
     """Measure a bundle, or a file of alerts, as the eRisk lab does.
 
@@ -58,19 +53,28 @@ def evaluate(
     from moodstream.views.terminal import note
 
     _check(report, text, alerts, rounds)
-    labelled = open_labels(labels, corpus, encoding)
-    with open_corpus(corpus, column, encoding, dates, skip_broken) as writings:
+    labelled = open_labels(labels, corpus, reading.encoding)
+    with open_corpus(corpus, reading) as writings:
         if alerts:
             from moodstream.evaluation.alerts_file import read_decisions
             from moodstream.evaluation.of_alerts import evaluate_decisions
 
-            evaluation = evaluate_decisions(alerts.name, read_decisions(alerts, labelled, encoding), writings, labelled)
+            evaluation = evaluate_decisions(
+                alerts.name, read_decisions(alerts, labelled, reading.encoding), writings, labelled
+            )
         else:
-            bundle = find_bundle(home, model)
+            bundle = find_bundle(scoring.home, scoring.model)
             from moodstream.evaluation.of_bundle import evaluate_bundle
 
             evaluation = evaluate_bundle(
-                bundle, writings, labelled, decider=decider, budget=budget, device=device, rounds=rounds, text=text
+                bundle,
+                writings,
+                labelled,
+                decider=scoring.decider,
+                budget=scoring.budget,
+                device=scoring.device,
+                rounds=rounds,
+                text=text,
             )
     print(json.dumps(evaluation.as_json(), indent=2) if as_json else evaluation, flush=True)
     if report:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Typer
 
-from moodstream.cli.options import DEFAULT_HOME, Brokers, Home, Json, Prefix
+from agents.defaults import DEFAULT_HOME
+from moodstream.cli.options import Brokers, Home, Json, Prefix
 from moodstream.errors import CommandError
 
 if TYPE_CHECKING:
@@ -69,12 +70,12 @@ def promote(
       moodstream models promote mine@2
       moodstream models promote builtin --kafka broker:9092
     """
+    from agents.settings import load_settings
     from model_store import store
-    from moodstream import settings
     from moodstream.views.terminal import printable
     from streams.errors import StreamError
 
-    kafka = settings.kafka(brokers, prefix) if brokers else None
+    kafka = load_settings(brokers=brokers, prefix=prefix).kafka if brokers else None
     # Workers that share this store must find the bundle there as soon as they hear of it.
     bundle = store.keep(home, store.find_bundle(home, name))
     if kafka:

@@ -1,11 +1,15 @@
 """Arguments and options that mean the same in every command."""
 
+from collections.abc import Callable
+from dataclasses import dataclass, is_dataclass
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
-DEFAULT_HOME = Path.home() / ".local" / "share" / "moodstream"
+from agents.defaults import DEFAULT_HOME
 
 Home = Annotated[
     Path, Option(envvar="MOODSTREAM_HOME", show_default=False, help="Folder for models and the local services' data.")
@@ -52,3 +56,40 @@ Redis = Annotated[
         help="redis://HOST:PORT, or rediss:// for TLS. Give a URL with a password by the variable.",
     ),
 ]
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    """The options of every command that scores a corpus."""
+
+    model: Model = None
+    decider: Decider = None
+    budget: Budget = None
+    device: Device = None
+    home: Home = DEFAULT_HOME
+
+
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Lets commands share options: a parameter whose type is a dataclass becomes one option for each of its fields.
+
+    Typer sees the fields, and the command gets the dataclass.
+    """
+    own = signature(command).parameters
+    groups: dict[str, Any] = {name: one.annotation for name, one in own.items() if is_dataclass(one.annotation)}
+    fields = {name: signature(group).parameters for name, group in groups.items()}
+
+    @wraps(command)
+    def expanded(**given: Any) -> None:
+        gathered = {
+            name: group(**{field: given.pop(field) for field in fields[name]}) for name, group in groups.items()
+        }
+        command(**given, **gathered)
+
+    flat = [
+        parameter.replace(kind=Parameter.KEYWORD_ONLY)
+        for name in own
+        for parameter in (fields[name].values() if name in groups else [own[name]])
+    ]
+    expanded.__signature__ = Signature(flat)  # type: ignore[attr-defined]
+    expanded.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+    return expanded

@@ -2,10 +2,11 @@ from typing import Annotated
 
 from typer import Option
 
-from moodstream.cli.corpus import Columns, CorpusPath, Dates, Encoding, SkipBroken, open_corpus
-from moodstream.cli.options import Brokers, Prefix
+from moodstream.cli.corpus import CorpusOptions, CorpusPath, open_corpus
+from moodstream.cli.options import Brokers, Prefix, with_option_groups
 
 
+@with_option_groups
 def replay(
     corpus: CorpusPath,
     speed: Annotated[
@@ -15,10 +16,8 @@ def replay(
     timeout: Annotated[
         float, Option(min=1, max=86_400, metavar="SECONDS", help="How long Kafka may take to confirm a writing.")
     ] = 60,
-    column: Columns = None,
-    encoding: Encoding = None,
-    dates: Dates = None,
-    skip_broken: SkipBroken = False,
+    *,
+    reading: CorpusOptions,
     brokers: Brokers = None,
     prefix: Prefix = None,
 ) -> None:
@@ -33,18 +32,18 @@ def replay(
       moodstream replay posts.csv --speed 3600
       tail -f posts.jsonl | moodstream replay -
     """
-    from moodstream import settings
+    from agents.settings import load_settings
     from moodstream.views.terminal import note, watch
     from streams.corpus.tally import counted
     from streams.kafka.replay import replay as send
 
-    kafka, confirmed = settings.kafka(brokers, prefix), 0
+    kafka, confirmed = load_settings(brokers=brokers, prefix=prefix).kafka, 0
 
     def advance(count: int) -> None:
         nonlocal confirmed
         confirmed += count
 
-    with open_corpus(corpus, column, encoding, dates, skip_broken) as writings:
+    with open_corpus(corpus, reading) as writings:
         with watch(lambda: ("Sent", confirmed, None if writings.live else writings.tally.writings)):
             send(kafka, writings, speed, timeout, advance)
         note(f"Sent {counted(confirmed, 'writing')} to {kafka.topic('writings')}.")

@@ -5,7 +5,8 @@ import sys
 
 from typer import Typer
 
-from moodstream.cli.options import DEFAULT_HOME, Home
+from agents.defaults import DEFAULT_HOME
+from moodstream.cli.options import Home
 
 services = Typer(
     help="""Run Apache Kafka and Redis on this machine, without Docker or root.

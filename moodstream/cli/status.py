@@ -3,7 +3,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from moodstream import settings
 from moodstream.cli.options import Brokers, Json, Prefix, Redis
 from moodstream.errors import CommandError
 
@@ -34,11 +33,13 @@ def status(
     from msgspec import json, to_builtins
 
     from agents.admin.status import StatusReader
+    from agents.settings import load_settings
     from streams.kafka.control import control_reader
     from streams.kafka.topics import ensure_topics
 
-    kafka = settings.kafka(brokers, prefix)
-    with StatusReader(kafka, settings.redis_url(redis)) as reader:
+    settings = load_settings(brokers=brokers, redis_url=redis, prefix=prefix)
+    kafka = settings.kafka
+    with StatusReader(kafka, settings.redis_url) as reader:
         found = _wait(reader, timeout) if wait or timeout is not None else reader.read()
     # `replay` creates only the writings topic, and no worker may have run yet.
     ensure_topics(kafka, only="control")

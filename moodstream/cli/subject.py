@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from typer import Argument, Option, Typer
 
-from moodstream import settings
 from moodstream.cli.options import Brokers, Json, Prefix, Redis
 from moodstream.errors import CommandError
 
@@ -38,13 +37,14 @@ def show(
       moodstream subject show subject42 --text --page subject42.html
     """
     from agents.admin import subjects
+    from agents.settings import load_settings
     from moodstream.views import subject as subject_views
     from moodstream.views.pages import check_page_path
     from streams.kafka import evidence
 
     if page:
         check_page_path("--page", page)
-    kafka = settings.kafka(brokers, prefix)
+    kafka = load_settings(brokers=brokers, prefix=prefix).kafka
     found = _with_tables(redis, kafka.prefix, id, lambda tables: subjects.read(tables, id))
     words = evidence.fetch_evidence(kafka, found.alerts) if text else None
     if page:
@@ -69,12 +69,13 @@ def rearm(
       moodstream subject rearm subject42 --condition depression
     """
     from agents.admin import subjects
-    from moodstream.cli.corpus import condition_name
+    from agents.settings import load_settings
     from moodstream.views.terminal import printable
+    from streams.conditions import condition_name
 
     name = condition and condition_name(condition)
     ended = _with_tables(
-        redis, settings.kafka(None, prefix).prefix, id, lambda tables: subjects.rearm(tables, id, name)
+        redis, load_settings(prefix=prefix).prefix, id, lambda tables: subjects.rearm(tables, id, name)
     )
     print(printable(f"Rearmed {id} for {', '.join(ended)}." if ended else f"{id} had no cool-down to end."))
 
@@ -91,9 +92,10 @@ def forget(id: Id, brokers: Brokers = None, redis: Redis = None, prefix: Prefix 
       moodstream subject forget subject42
     """
     from agents.admin import subjects
+    from agents.settings import load_settings
     from moodstream.views.terminal import printable
 
-    kafka = settings.kafka(brokers, prefix)
+    kafka = load_settings(brokers=brokers, prefix=prefix).kafka
     held = _with_tables(redis, kafka.prefix, id, lambda tables: subjects.forget(tables, kafka, id))
     done = f"Erased {id}." if held else f"Redis held nothing about {id}; check its spelling."
     print(printable(f"{done} What Kafka holds of it so far will not be counted, and goes with the topics' retention."))
@@ -102,13 +104,14 @@ def forget(id: Id, brokers: Brokers = None, redis: Redis = None, prefix: Prefix 
 def _with_tables(redis: str | None, prefix: str, id: str, work: "Callable[[Tables], Awaitable[T]]") -> T:
     import asyncio
 
+    from agents.settings import load_settings
     from agents.store.store import open_tables
 
     if id != id.encode(errors="replace").decode():
         raise CommandError("the subject is not valid UTF-8")
 
     async def connected() -> T:
-        async with open_tables(settings.redis_url(redis), prefix) as tables:
+        async with open_tables(load_settings(redis_url=redis).redis_url, prefix) as tables:
             return await work(tables)
 
     return asyncio.run(connected())

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from moodstream.cli.corpus import Columns, Dates, Encoding, SkipBroken, open_corpus, open_labels
-from moodstream.cli.options import DEFAULT_HOME, Device, Home, Json
+from agents.defaults import DEFAULT_HOME
+from moodstream.cli.corpus import Columns, CorpusOptions, Dates, Encoding, SkipBroken, open_corpus, open_labels
+from moodstream.cli.options import Device, Home, Json
 from moodstream.errors import CommandError
 
 if TYPE_CHECKING:
@@ -166,7 +167,7 @@ def _histories(path: Path, column: Columns, encoding: Encoding, dates: Dates, sk
     from model_store.text import normalise
 
     histories: dict[str, list[str]] = {}
-    with open_corpus(path, column, encoding, dates, skip_broken) as writings:
+    with open_corpus(path, CorpusOptions(column, encoding, dates, skip_broken)) as writings:
         for writing in writings:
             histories.setdefault(writing.subject, []).append(normalise(writing.title, writing.text))
     return histories

@@ -11,8 +11,8 @@ from typing import Any
 
 import msgspec
 
-from moodstream.cli.corpus import condition_name
 from moodstream.errors import CommandError
+from streams.conditions import condition_name
 from streams.corpus.files import open_files
 from streams.corpus.readers.columns import USUAL_NAMES, plain
 from streams.corpus.readers.lines import lines

@@ -1,7 +1,6 @@
 """Finds a program on the PATH, or else installs it from conda-forge into the cache."""
 
 import asyncio
-import os
 import re
 import shutil
 import subprocess
@@ -14,6 +13,7 @@ from pathlib import Path
 import rattler
 from filelock import FileLock
 
+from agents.settings import load_settings
 from moodstream.errors import InstallError
 
 
@@ -38,8 +38,7 @@ PACKAGES = {
 
 def cache_folder() -> Path:
     """Holds only what can be downloaded again, so every MOODSTREAM_HOME shares it."""
-    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "moodstream"
-    return Path(os.environ.get("MOODSTREAM_CACHE") or default).expanduser().resolve()
+    return load_settings().cache.expanduser().resolve()
 
 
 @contextmanager
@@ -87,7 +86,7 @@ def _major_version(program: str) -> int:
 async def _install(package: Package, prefix: Path) -> None:
     downloads = cache_folder() / "downloads"
     records = await rattler.solve(
-        [os.environ.get("MOODSTREAM_CONDA_CHANNEL") or "conda-forge"],
+        [load_settings().conda_channel],
         [package.spec],
         gateway=rattler.Gateway(cache_dir=downloads / "index"),
         virtual_packages=rattler.VirtualPackage.detect(),

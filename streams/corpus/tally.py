@@ -10,11 +10,20 @@ _COMPARED_SUBJECTS = 200_000
 
 @dataclass
 class Tally:
-    """`skipped` counts writings by cause. `skipped_subjects` had none to read. `other_files` hold no writings."""
+    """The counts of one pass over a corpus. As a string, it is the line that ends a command's run.
+
+    Among the `writings` that were read, `untimed` have no time, and `bad_times` of those came with one that could not
+    be used. Whoever scores the writings counts the `cut` ones, which were too long to read whole, and the `unreadable`
+    ones, whose words the model cannot read. `skipped` counts the writings that were left out, by cause.
+    `skipped_subjects` had no writing to read, and `other_files` hold none.
+    """
 
     subjects: int = 0
     writings: int = 0
     untimed: int = 0
+    bad_times: int = 0
+    cut: int = 0
+    unreadable: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
     skipped_subjects: int = 0
     other_files: list[str] = field(default_factory=list)
@@ -30,8 +39,14 @@ class Tally:
 
     def __str__(self) -> str:
         line = f"Read {counted(self.subjects, 'subject')} and {counted(self.writings, 'writing')}"
-        if self.untimed:
-            line += f" ({self.untimed:,} with no time)"
+        remarks = {
+            "with no time": self.untimed - self.bad_times,
+            "whose time is wrong or unreadable, taken as having none": self.bad_times,
+            "too long to read whole, read from both ends": self.cut,
+            "whose words the model cannot read": self.unreadable,
+        }
+        if any(remarks.values()):
+            line += f" ({'; '.join(f'{count:,} {remark}' for remark, count in remarks.items() if count)})"
         line += f"; skipped {counted(self.skipped_subjects, 'subject')} and {counted(self.skipped.total(), 'writing')}"
         if self.skipped:
             line += f" ({', '.join(f'{count:,} {cause}' for cause, count in self.skipped.most_common())})"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from hashlib import blake2b
 
 from kafka import KafkaConsumer, TopicPartition
 from msgspec import DecodeError, Struct, json
@@ -44,6 +45,11 @@ class Control:
 
 
 _RECORDS: json.Decoder[Promotion | Erasure] = json.Decoder(Promotion | Erasure)
+
+
+def subject_digest(subject: str) -> str:
+    """Stands for the subject in erasures and in Redis keys."""
+    return blake2b(subject.encode(), digest_size=16).hexdigest()
 
 
 def promote(kafka: Kafka, checksum: str) -> None:

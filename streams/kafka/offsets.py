@@ -42,11 +42,11 @@ class Topic:
     partitions: dict[int, Offsets]
 
 
-def group(kafka: Kafka) -> str:
+def worker_group(kafka: Kafka) -> str:
     return f"{kafka.prefix}.workers"
 
 
-def look(admin: KafkaAdminClient, kafka: Kafka, uncommitted: bool = False) -> Topic:
+def describe_writings(admin: KafkaAdminClient, kafka: Kafka, uncommitted: bool = False) -> Topic:
     """A partition ends where its first open transaction starts, unless `uncommitted`."""
     isolation = IsolationLevel.READ_UNCOMMITTED if uncommitted else IsolationLevel.READ_COMMITTED
     name = kafka.topic("writings")
@@ -56,7 +56,7 @@ def look(admin: KafkaAdminClient, kafka: Kafka, uncommitted: bool = False) -> To
     if described["error_code"]:
         raise for_code(described["error_code"])()
     partitions = sorted(TopicPartition(name, partition["partition_index"]) for partition in described["partitions"])
-    committed = _committed(admin, group(kafka), partitions)
+    committed = _committed(admin, worker_group(kafka), partitions)
     first, end = (
         admin.list_partition_offsets(dict.fromkeys(partitions, edge), isolation)
         for edge in (OffsetSpec.EARLIEST, OffsetSpec.LATEST)
@@ -70,7 +70,7 @@ def look(admin: KafkaAdminClient, kafka: Kafka, uncommitted: bool = False) -> To
     )
 
 
-def replaced(kafka: Kafka) -> StreamError:
+def topic_replaced(kafka: Kafka) -> StreamError:
     return StreamError(
         f"the topic {kafka.topic('writings')} is not the one that Redis holds positions in: it was deleted, created "
         "again or cut short, or this is another cluster. Check --kafka and --redis; then start a worker once with "

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
-from moodstream import settings
+from agents.defaults import DEFAULT_REDIS
+from agents.settings import Settings
 from moodstream.cli import app
 from streams.kafka.connection import Kafka
 from tests.commands import run
@@ -29,12 +30,13 @@ def options(command):
 
 def test_the_table_has_every_variable_that_the_code_names_and_no_other():
     source = "".join(file.read_text() for name in ("moodstream", "streams") for file in (ROOT / name).rglob("*.py"))
-    assert set(TABLE) == set(re.findall(r"MOODSTREAM_[A-Z_]+", source))
+    fields = {field.validation_alias or f"MOODSTREAM_{name.upper()}" for name, field in Settings.model_fields.items()}
+    assert set(TABLE) == set(re.findall(r"MOODSTREAM_[A-Z_]+", source)) | fields - {"--new-topic"}
 
 
 def test_the_table_gives_each_variables_flag_and_default():
     flags, defaults = {}, {"MOODSTREAM_KAFKA": Kafka.brokers, "MOODSTREAM_PREFIX": Kafka.prefix}
-    defaults["MOODSTREAM_REDIS"] = settings.DEFAULT_REDIS
+    defaults["MOODSTREAM_REDIS"] = DEFAULT_REDIS
     for option in options(get_command(app)):
         flags[option.envvar] = option.opts[0]
         if isinstance(option.default, Path):

@@ -1,5 +1,8 @@
 """Commands in an order, or with a slip, that is usual on a first day."""
 
+import tomllib
+from pathlib import Path
+
 from tests.commands import run
 from tests.labelled import command
 
@@ -7,6 +10,11 @@ from tests.labelled import command
 def corpus(folder):
     (file := folder / "posts.csv").write_text("user,text\nann,Repotted the basil\n")
     return file
+
+
+def test_the_version_is_the_projects():
+    project = tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text())["project"]
+    assert command("--version") == (f"moodstream {project['version']}\n", None)
 
 
 def test_status_after_a_replay_and_before_any_worker_shows_the_lag(env, tmp_path):
