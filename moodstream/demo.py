@@ -12,9 +12,9 @@ from msgspec.structs import replace
 
 from agents.admin.status import StatusReader
 from model_store.bundle import Bundle
-from moodstream.services.kafka import KafkaServer
+from moodstream.services.kafka import KafkaServer, variables_for
 from moodstream.services.redis import RedisServer
-from moodstream.services.server import Server
+from moodstream.services.server import Server, new_password
 from moodstream.views.terminal import note, progress
 from streams.corpus.corpus import Corpus
 from streams.corpus.tally import counted
@@ -49,17 +49,17 @@ def _pipeline(bundle: Bundle, home: Path, options: Mapping[str, object]) -> Iter
     home.mkdir(parents=True, exist_ok=True)
     # The servers are killed and not stopped: their data is about to be deleted.
     with TemporaryDirectory(prefix="demo-", dir=home) as scratch, ExitStack() as running:
-        broker = running.enter_context(KafkaServer(Path(scratch, "kafka")))
+        broker = running.enter_context(KafkaServer(Path(scratch, "kafka"), password=new_password()))
         redis = running.enter_context(RedisServer(Path(scratch, "redis")))
         note(f"Started Kafka on {broker.brokers} and Redis on port {redis.port}.")
-        kafka = Kafka(broker.brokers)
+        kafka = broker.connection
         ensure_topics(kafka)
         flags = {**options, "model": bundle.folder.resolve(), "home": home.resolve(), "metrics-port": 0}
         command = [sys.executable, "-m", "moodstream", "worker"]
         command += [f"--{flag}={value}" for flag, value in flags.items() if value is not None]
         # The shell's own settings may describe a real cluster, or hold alerts back.
         environ = {name: value for name, value in os.environ.items() if not name.startswith("MOODSTREAM_")}
-        environ |= {"MOODSTREAM_KAFKA": broker.brokers, "MOODSTREAM_REDIS": redis.url}
+        environ |= {**variables_for(kafka), "MOODSTREAM_REDIS": redis.url}
         # The replay need not wait for the worker to load its model.
         worker = Server("The worker", command, Path(scratch, "worker"), ready=lambda: True, environ=environ)
         yield kafka, redis.url, [broker, redis, running.enter_context(worker)]

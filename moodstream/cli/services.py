@@ -11,7 +11,7 @@ from moodstream.cli.options import Home
 services = Typer(
     help="""Run Apache Kafka and Redis on this machine, without Docker or root.
 
-    They listen on loopback, on free ports, and keep their data under MOODSTREAM_HOME.
+    They listen on free ports of loopback, demand generated passwords, and keep their data under MOODSTREAM_HOME.
 
     \b
     Example:
@@ -52,7 +52,7 @@ def down(home: Home = DEFAULT_HOME) -> None:
 def env(home: Home = DEFAULT_HOME) -> None:
     """Print the `export` lines that point other commands at them.
 
-    The lines hold the local Redis's password. Use them as: eval "$(moodstream services env)"
+    The lines hold both servers' passwords. Use them as: eval "$(moodstream services env)"
     """
     from moodstream.services import local
 

@@ -2,12 +2,14 @@
 
 import os
 import ssl
-import struct
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import NoEncryption, pkcs12
 from xxhash import xxh32_hexdigest
 
 from moodstream.errors import InstallError
@@ -37,8 +39,8 @@ def _fetch(maven: Path, java: Path, scratch: Path) -> None:
     # Java ignores SSL_CERT_FILE, which is how a network that inspects TLS names its authority to everything else.
     trust = ""
     if authorities := os.environ.get("SSL_CERT_FILE"):
-        (scratch / "trust.jks").write_bytes(_trust_store(authorities))
-        trust = "-Djavax.net.ssl.trustStore=trust.jks "
+        (scratch / "trust.p12").write_bytes(_trust_store(authorities))
+        trust = "-Djavax.net.ssl.trustStore=trust.p12 "
     environ["MAVEN_OPTS"] = trust + environ.get("MAVEN_OPTS", "")
     command = [str(maven), "--batch-mode", "--quiet", "--strict-checksums", _COPY, "-DoutputDirectory=jars"]
     said = subprocess.run(command, cwd=scratch, env=environ, capture_output=True, text=True, errors="replace")
@@ -48,11 +50,11 @@ def _fetch(maven: Path, java: Path, scratch: Path) -> None:
 
 
 def _trust_store(authorities: str) -> bytes:
-    """A PEM file's certificates as a JKS file. keytool would need a run for each of them."""
-    certificates = ssl.create_default_context(cafile=authorities).get_ca_certs(binary_form=True)
-    store = struct.pack(">III", 0xFEEDFEED, 2, len(certificates))
-    for number, der in enumerate(certificates):
-        # A trusted-certificate tag, an alias, a date, a type and the certificate.
-        store += struct.pack(">IH8sQH5sI", 2, 8, b"%08d" % number, 0, 5, b"X.509", len(der)) + der
-    # The closing digest is left out: Java reads it only when given the store's password.
-    return store
+    """A PEM file's certificates as a PKCS #12 trust store, with no password."""
+    trusted = ssl.create_default_context(cafile=authorities).get_ca_certs(binary_form=True)
+    # System bundles hold a few old roots with a serial number of 0, which cryptography warns of and Java accepts.
+    with warnings.catch_warnings(action="ignore"):
+        certificates = [x509.load_der_x509_certificate(der) for der in trusted]
+    # Java keeps one certificate for each name, so each gets a name of its own.
+    named = [pkcs12.PKCS12Certificate(one, b"%d" % number) for number, one in enumerate(certificates)]
+    return pkcs12.serialize_java_truststore(named, NoEncryption())

@@ -11,7 +11,10 @@ from moodstream.errors import CommandError
 from moodstream.services.jars import kafka_jars
 from moodstream.services.programs import find_program
 from moodstream.services.server import LOOPBACK, Server, free_ports, listening, write_private
+from streams.kafka.connection import Kafka
 
+USERNAME = "moodstream"
+_MECHANISM = "PLAIN"
 _JVM = (
     "-Xms64m",
     "-Xmx512m",
@@ -28,6 +31,8 @@ _SETTINGS = {
     "process.roles": "broker,controller",
     "node.id": "1",
     "controller.listener.names": "CONTROLLER",
+    "inter.broker.listener.name": "CLIENTS",
+    "listener.security.protocol.map": "CLIENTS:PLAINTEXT,CONTROLLER:PLAINTEXT",
     "log.dirs": "data",
     # A topic made by a stray client would lack our partitions, retention and compaction.
     "auto.create.topics.enable": "false",
@@ -52,7 +57,12 @@ _SETTINGS = {
 
 
 class KafkaServer(Server):
-    """`settings` add to or replace the broker's, and `format_options` go to `kafka-storage format` on first use."""
+    """A broker on loopback, whose `ports` are its clients' and its controller's.
+
+    With a `password` of letters and digits, both ports demand a login. With none, every account on the machine can
+    read the topics, which suits tests only. `settings` add to or replace the broker's own, and `format_options` go to
+    `kafka-storage format` on first use.
+    """
 
     def __init__(
         self,
@@ -60,17 +70,20 @@ class KafkaServer(Server):
         ports: Sequence[int] = (),
         settings: Mapping[str, str] | None = None,
         format_options: Sequence[str] = (),
+        password: str | None = None,
     ) -> None:
         self.port, controller_port = ports or free_ports(2)
         self.brokers = f"{LOOPBACK}:{self.port}"
+        self.connection = connection(self.port, password)
         java = find_program("java")
         jvm = [str(java), *_JVM, "-cp", f"{kafka_jars(java)}{os.sep}*"]
         # The broker opens its port last, once it can serve.
         super().__init__("Kafka", [*jvm, "kafka.Kafka", "server.properties"], folder, lambda: listening(self.port))
         properties = {
             **_SETTINGS,
-            "listeners": f"PLAINTEXT://{self.brokers},CONTROLLER://{LOOPBACK}:{controller_port}",
+            "listeners": f"CLIENTS://{self.brokers},CONTROLLER://{LOOPBACK}:{controller_port}",
             "controller.quorum.voters": f"1@{LOOPBACK}:{controller_port}",
+            **(_login_settings(password) if password else {}),
             **(settings or {}),
         }
         write_private(self.folder / "server.properties", "".join(f"{k}={v}\n" for k, v in properties.items()))
@@ -84,3 +97,39 @@ class KafkaServer(Server):
         if said.returncode:
             first_line = (said.stderr + said.stdout).strip().partition("\n")[0]
             raise CommandError(f"Kafka cannot prepare {self.folder}: {first_line}")
+
+
+def connection(port: int, password: str | None) -> Kafka:
+    """How a client reaches the `KafkaServer` that has this port and password."""
+    brokers = f"{LOOPBACK}:{port}"
+    if not password:
+        return Kafka(brokers)
+    return Kafka(brokers, sasl_mechanism=_MECHANISM, username=USERNAME, password=password)
+
+
+def variables_for(kafka: Kafka) -> dict[str, str]:
+    """The environment variables that give a command this connection to a local broker."""
+    variables = {
+        "MOODSTREAM_KAFKA": kafka.brokers,
+        "MOODSTREAM_KAFKA_SASL_MECHANISM": kafka.sasl_mechanism,
+        "MOODSTREAM_KAFKA_USERNAME": kafka.username,
+        "MOODSTREAM_KAFKA_PASSWORD": kafka.password,
+    }
+    return {name: value for name, value in variables.items() if value}
+
+
+def _login_settings(password: str) -> dict[str, str]:
+    """PLAIN keeps its users in the settings, where SCRAM keeps them in the data, so it suits existing data too."""
+    # The first pair is what the node logs in to itself with, and `user_NAME` is the login that it accepts.
+    login = (
+        "org.apache.kafka.common.security.plain.PlainLoginModule required "
+        f'username="{USERNAME}" password="{password}" user_{USERNAME}="{password}";'
+    )
+    return {
+        "listener.security.protocol.map": "CLIENTS:SASL_PLAINTEXT,CONTROLLER:SASL_PLAINTEXT",
+        "sasl.enabled.mechanisms": _MECHANISM,
+        "sasl.mechanism.inter.broker.protocol": _MECHANISM,
+        "sasl.mechanism.controller.protocol": _MECHANISM,
+        "listener.name.clients.plain.sasl.jaas.config": login,
+        "listener.name.controller.plain.sasl.jaas.config": login,
+    }

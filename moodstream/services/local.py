@@ -7,12 +7,12 @@ import msgspec
 from filelock import FileLock
 
 from moodstream.errors import CommandError
-from moodstream.services.kafka import KafkaServer
-from moodstream.services.redis import RedisServer, new_password, redis_url
+from moodstream.services.kafka import KafkaServer, connection, variables_for
+from moodstream.services.redis import RedisServer, redis_url
 from moodstream.services.server import (
-    LOOPBACK,
     free_ports,
     listening,
+    new_password,
     private_folder,
     running_in,
     stop_in,
@@ -23,11 +23,14 @@ FORMAT = 1
 
 
 class Addresses(msgspec.Struct, frozen=True):
+    """The content of addresses.json. Release 0.1 wrote no `kafka_password`, and its Kafka took no login."""
+
     format: int
     kafka_port: int
     controller_port: int
     redis_port: int
     redis_password: str
+    kafka_password: str = ""
 
 
 def up(home: Path) -> Addresses:
@@ -35,12 +38,17 @@ def up(home: Path) -> Addresses:
     folder = private_folder(home / "services")
     with FileLock(folder / "lock"), ExitStack() as undo:
         addresses = _choose_addresses(folder)
+        if not addresses.kafka_password:
+            # A broker that is running has some other password or none, and takes up a new one only as it starts.
+            stop_in(folder / "kafka")
+            addresses = msgspec.structs.replace(addresses, kafka_password=new_password())
         write_private(folder / "addresses.json", msgspec.json.encode(addresses).decode())
         if not running_in(folder / "redis"):
             redis = RedisServer(folder / "redis", addresses.redis_port, addresses.redis_password)
             undo.callback(redis.start(detached=True).stop)
         if not running_in(folder / "kafka"):
-            KafkaServer(folder / "kafka", (addresses.kafka_port, addresses.controller_port)).start(detached=True)
+            ports = (addresses.kafka_port, addresses.controller_port)
+            KafkaServer(folder / "kafka", ports, password=addresses.kafka_password).start(detached=True)
         undo.pop_all()
     return addresses
 
@@ -60,14 +68,16 @@ def variables(home: Path) -> dict[str, str]:
         if not running_in(folder / name.lower()):
             raise CommandError(f"the local {name} of {home} is not running; start it with `moodstream services up`")
     addresses = _read_addresses(folder)
+    if not addresses.kafka_password:
+        raise CommandError(f"the local Kafka of {home} runs with no login; give it one with `moodstream services up`")
     return {
-        "MOODSTREAM_KAFKA": f"{LOOPBACK}:{addresses.kafka_port}",
+        **variables_for(connection(addresses.kafka_port, addresses.kafka_password)),
         "MOODSTREAM_REDIS": redis_url(addresses.redis_port, addresses.redis_password),
     }
 
 
 def _choose_addresses(folder: Path) -> Addresses:
-    """Those of last time, so that exported settings stay right, except for a port that another program has taken."""
+    """Keeps the last ports, so that exported settings stay right. Only one that another program took is changed."""
     kafka_port, controller_port, redis_port = free_ports(3)
     if not (folder / "addresses.json").exists():
         return Addresses(FORMAT, kafka_port, controller_port, redis_port, new_password())

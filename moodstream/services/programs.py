@@ -32,6 +32,7 @@ PACKAGES = {
     "mvn": Package("maven 3.*", 3, with_dependencies=False),
     "redis-server": Package("redis-server >=7", 7),
     "prometheus": Package("prometheus", 2),
+    "initdb": Package("postgresql 17.*", 14),
     "docker-compose": Package("docker-compose", 2),
 }
 

@@ -1,6 +1,5 @@
 """One Redis, set up as the worker needs it: an append-only file, no eviction, and a password."""
 
-import secrets
 from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import quote
@@ -8,7 +7,7 @@ from urllib.parse import quote
 from redis import Redis, RedisError
 
 from moodstream.services.programs import find_program
-from moodstream.services.server import LOOPBACK, Server, free_ports, write_private
+from moodstream.services.server import LOOPBACK, Server, free_ports, new_password, write_private
 
 _SETTINGS = {
     "bind": LOOPBACK,
@@ -39,10 +38,6 @@ class RedisServer(Server):
                 return bool(client.ping())
         except RedisError:
             return False
-
-
-def new_password() -> str:
-    return secrets.token_hex(24)
 
 
 def redis_url(port: int, password: str) -> str:

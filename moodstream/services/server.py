@@ -1,6 +1,7 @@
 """A child process with a private folder and a log, which can be stopped and started again."""
 
 import os
+import secrets
 import signal
 import socket
 import subprocess
@@ -13,6 +14,7 @@ from typing import Self
 import psutil
 
 from moodstream.errors import CommandError
+from streams.atomic import atomic_write
 
 LOOPBACK = "127.0.0.1"
 START_SECONDS = 180
@@ -37,7 +39,7 @@ class Server:
         self._ready = ready
         self._environ = environ
         self._process: subprocess.Popen[bytes] | None = None
-        self._tether: subprocess.Popen[bytes] | None = None
+        self._watchdog: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Self:
         return self.start()
@@ -72,9 +74,9 @@ class Server:
         write_private(self.folder / "pid", str(self._process.pid))
         if not detached:
             # The pipe closes when this process ends, even by SIGKILL, and the shell then ends the server.
-            tether = ["/bin/sh", "-c", f"read _; kill -s KILL -- -{self._process.pid}"]
-            self._tether = subprocess.Popen(
-                tether,
+            watchdog = ["/bin/sh", "-c", f"read _; kill -s KILL -- -{self._process.pid}"]
+            self._watchdog = subprocess.Popen(
+                watchdog,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -86,13 +88,13 @@ class Server:
         while not self._ready():
             self.check()
             if time.monotonic() > deadline:
-                raise CommandError(f"{self.name} did not answer within {START_SECONDS} s: {self._last_words()}")
+                raise CommandError(f"{self.name} did not answer within {START_SECONDS} s: {self._last_log_line()}")
             time.sleep(0.05)
 
     def check(self) -> None:
         """Raises if the process has ended by itself."""
         if self._process and self._process.poll() is not None:
-            raise CommandError(f"{self.name} exited with status {self._process.returncode}: {self._last_words()}")
+            raise CommandError(f"{self.name} exited with status {self._process.returncode}: {self._last_log_line()}")
 
     def stop(self) -> None:
         """Asks the server to shut down, and kills it if it takes too long."""
@@ -109,12 +111,12 @@ class Server:
                 os.killpg(self._process.pid, signal.SIGKILL)
             self._process.wait()
             (self.folder / "pid").unlink(missing_ok=True)
-        if self._tether:
-            self._tether.kill()
-            self._tether.communicate()
-        self._process = self._tether = None
+        if self._watchdog:
+            self._watchdog.kill()
+            self._watchdog.communicate()
+        self._process = self._watchdog = None
 
-    def _last_words(self) -> str:
+    def _last_log_line(self) -> str:
         # Indented lines are the frames of a stack trace.
         lines = [line for line in self.log.read_text(errors="replace").splitlines() if line[:1].strip()]
         return lines[-1].removeprefix("moodstream: ") if lines else "it logged nothing"
@@ -154,8 +156,12 @@ def private_folder(folder: Path) -> Path:
 
 
 def write_private(file: Path, text: str) -> None:
-    file.touch(mode=0o600)
-    file.write_text(text)
+    with atomic_write(file) as draft:
+        draft.write(text.encode())
+
+
+def new_password() -> str:
+    return secrets.token_hex(24)
 
 
 def free_ports(count: int) -> list[int]:

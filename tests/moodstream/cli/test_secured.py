@@ -52,10 +52,10 @@ def cluster(folder):
     """The settings of a client. The servers' plain ports serve only their own start-up."""
     plain, controller, secure, redis_tls = free_ports(4)
     modules = "org.apache.kafka.common.security"
-    listeners = {"PLAINTEXT": plain, "CONTROLLER": controller, "SASL_SSL": secure}
+    listeners = {"CLIENTS": plain, "CONTROLLER": controller, "SASL_SSL": secure}
     kafka_settings = {
         "listeners": ",".join(f"{name}://127.0.0.1:{port}" for name, port in listeners.items()),
-        "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL",
+        "listener.security.protocol.map": "CLIENTS:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL",
         "ssl.keystore.type": "PEM",
         "ssl.keystore.location": str(folder / "server.pem"),
         "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",

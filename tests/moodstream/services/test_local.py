@@ -1,19 +1,31 @@
+import json
 import socket
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 from redis import AuthenticationError, Redis
 
-from moodstream.services.server import running_in
+from moodstream.services.kafka import KafkaServer
+from moodstream.services.server import free_ports, running_in
+from streams.errors import StreamError
 from streams.kafka import clients
+from streams.kafka.alerts import read_alerts
 from streams.kafka.connection import Kafka
 from streams.kafka.topics import ensure_topics
+from tests.brokers import answers_a_stranger, publish
 from tests.commands import run
+from tests.streams.samples import alert
 
 
 def exported(env):
     return dict(line.removeprefix("export ").split("=") for line in run(env, "services", "env").stdout.splitlines())
+
+
+def logged_in(variables):
+    login = {name: variables[f"MOODSTREAM_KAFKA_{name.upper()}"] for name in ("sasl_mechanism", "username", "password")}
+    return Kafka(variables["MOODSTREAM_KAFKA"], **login)
 
 
 @pytest.fixture
@@ -25,7 +37,7 @@ def folder(offline_env):
 def test_services_are_private_and_keep_their_data_from_one_up_to_the_next(offline_env, folder):
     started = run(offline_env, "services", "up")
     first = exported(offline_env)
-    url, kafka = urlsplit(first["MOODSTREAM_REDIS"]), Kafka(first["MOODSTREAM_KAFKA"])
+    url, kafka = urlsplit(first["MOODSTREAM_REDIS"]), logged_in(first)
     processes = [running_in(folder / name) for name in ("kafka", "redis")]
     ensure_topics(kafka)
     with Redis.from_url(url.geturl()) as redis:
@@ -38,6 +50,7 @@ def test_services_are_private_and_keep_their_data_from_one_up_to_the_next(offlin
     with pytest.raises(AuthenticationError), Redis(url.hostname, url.port, retry=None) as stranger:
         stranger.ping()
     assert url.password not in started.stdout + started.stderr + str([one.cmdline() for one in processes])
+    assert kafka.password not in started.stdout + started.stderr + str([one.cmdline() for one in processes])
     listeners = [at.laddr.ip for one in processes for at in one.net_connections() if at.status == "LISTEN"]
     assert listeners == ["127.0.0.1"] * 3
 
@@ -59,6 +72,30 @@ def test_services_are_private_and_keep_their_data_from_one_up_to_the_next(offlin
     with Redis.from_url(second["MOODSTREAM_REDIS"]) as redis, clients.admin(kafka) as admin:
         assert redis.get("kept") == b"yes"
         assert kafka.topic("writings") in admin.list_topics()
+
+
+def test_a_running_kafka_of_the_release_gets_a_login_on_both_ports_and_keeps_its_data(offline_env, folder):
+    ports = free_ports(3)
+    released = {
+        "listeners": f"PLAINTEXT://127.0.0.1:{ports[0]},CONTROLLER://127.0.0.1:{ports[1]}",
+        "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT",
+        "inter.broker.listener.name": "PLAINTEXT",
+    }
+    with KafkaServer(folder / "kafka", ports[:2], released) as old:
+        addresses = dict(zip(("kafka_port", "controller_port", "redis_port"), ports, strict=True))
+        (folder / "addresses.json").write_text(json.dumps({"format": 1, "redis_password": "old", **addresses}))
+        publish(old.connection, alert("a1"))
+        assert all(answers_a_stranger(port) for port in ports[:2])
+        run(offline_env, "services", "up")
+        new_pid = (folder / "kafka" / "pid").read_text()
+    # Leaving the block deletes the file, which now belongs to the new broker.
+    (folder / "kafka" / "pid").write_text(new_pid)
+    kafka = logged_in(exported(offline_env))
+    assert kafka.brokers == old.brokers
+    assert [one.id for one in read_alerts(kafka)] == ["a1"]
+    assert not any(answers_a_stranger(port) for port in ports[:2])
+    with pytest.raises(StreamError, match="refused the login"):
+        read_alerts(replace(kafka, password="wrong"))
 
 
 def test_env_fails_and_down_does_nothing_before_the_first_up(offline_env):

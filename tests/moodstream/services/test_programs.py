@@ -66,8 +66,8 @@ def test_a_cache_that_cannot_be_written_is_a_failed_install(fake, tmp_path):
 
 def test_java_trusts_every_authority_of_a_pem_file(tmp_path):
     (tmp_path / "all.pem").write_bytes(b"".join(trustme.CA().cert_pem.bytes() for _ in range(3)))
-    (tmp_path / "trust.jks").write_bytes(jars._trust_store(str(tmp_path / "all.pem")))
-    keytool = [find_program("java"), "sun.security.tools.keytool.Main", "-list", "-keystore", tmp_path / "trust.jks"]
+    (tmp_path / "trust.p12").write_bytes(jars._trust_store(str(tmp_path / "all.pem")))
+    keytool = [find_program("java"), "sun.security.tools.keytool.Main", "-list", "-keystore", tmp_path / "trust.p12"]
     listed = subprocess.run(keytool, input="\n", capture_output=True, text=True, start_new_session=True, check=True)
     assert listed.stdout.count("trustedCertEntry") == 3
 
