@@ -22,7 +22,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from benchmarks.paper_baseline import StockDmem, stock_moods
 from model_store.bundle import open_bundle
-from model_store.encoders.products import quickest
+from model_store.encoders.products import quickest_product
 from model_store.scorer import Scorer, choose_device
 from model_store.text import normalise
 from model_store.training.settings import PRESETS
@@ -99,7 +99,9 @@ def main():
         print(f"stock PyTorch, batch {batch}: {rates[batch]} writings/s", file=sys.stderr)
         torch.cuda.empty_cache()
     # A GPU has one way to serve. On a CPU, training measures how much rounding a model bears: these stand for each.
-    errors = {"float16": None} if device.type == "cuda" else {quickest(e).__name__: e for e in (None, 0.02, 0.0)}
+    errors = (
+        {"float16": None} if device.type == "cuda" else {quickest_product(e).__name__: e for e in (None, 0.02, 0.0)}
+    )
     served, measured = {}, model.encoder.config["int8_error"]
     for name, error in errors.items():
         model.encoder.config["int8_error"] = error
@@ -119,7 +121,7 @@ def main():
         "stock_per_second": rates,
         "served": served,
         "int8_error": measured,
-        "served_by_default": "float16" if device.type == "cuda" else quickest(measured).__name__,
+        "served_by_default": "float16" if device.type == "cuda" else quickest_product(measured).__name__,
     }
     print(json.dumps(result, indent=2))
 

@@ -1,7 +1,6 @@
-"""A bundle is an immutable folder: a manifest, its checksum, and the files that the manifest vouches for."""
+"""A bundle is an immutable folder: a manifest, its checksum, and the files whose checksums the manifest lists."""
 
 import hashlib
-import os
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,11 +11,13 @@ from typing import Any, Literal
 import msgspec
 
 from model_store.errors import ModelError
+from streams.atomic import atomic_write
 
 FORMAT = 1
 BUILT_IN = Path(__file__).with_name("builtin")
 MANIFEST, CHECKSUM = "manifest.json", "manifest.sha256"
 WEIGHTS, TOKENIZER, DECIDERS = "weights.safetensors", "tokenizer.json", "deciders.safetensors"
+SHARED_FILE = 0o666  # less the umask: a worker may run under another account than the one that trained or promoted
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
@@ -54,6 +55,7 @@ class Bundle:
         return f"{self.manifest.name}@{self.manifest.version}"
 
     def read(self, name: str) -> bytes:
+        """A file's content. Raises `ModelError` if it is missing or does not match its checksum."""
         return _checked(self.folder, name, self.manifest.files.get(name))
 
     def verify(self) -> None:
@@ -94,10 +96,8 @@ def _write(folder: Path, files: Mapping[str, bytes]) -> Bundle:
         draft = Path(scratch, "bundle")
         draft.mkdir()
         for name, content in files.items():
-            with (draft / name).open("wb") as file:
+            with atomic_write(draft / name, SHARED_FILE) as file:
                 file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
         try:
             draft.rename(folder)
         except OSError as error:

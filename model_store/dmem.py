@@ -98,7 +98,7 @@ class Head(nn.Module):
 
 
 class Padded:
-    """Pieces on a device, from which any run is drawn as a padded batch."""
+    """Pieces moved to a device. Index it with a slice of the pieces to get them as a padded batch."""
 
     def __init__(self, pieces: Pieces, device: torch.device) -> None:
         self.pieces = pieces
@@ -114,6 +114,8 @@ class Padded:
 
 
 class Dmem(nn.Module):
+    """An encoder and a head: `summarise` texts, merge the summaries of a window, and give the result to `head`."""
+
     def __init__(self, encoder: Encoder, conditions: int, hidden: int = 100, dropout: float = 0.4) -> None:
         super().__init__()
         self.encoder = encoder
@@ -124,7 +126,10 @@ class Dmem(nn.Module):
         return self.head.out.device
 
     def summarise(self, texts: Sequence[bytes], budget: int, each: Mapper = map) -> Summary:
-        """One summary for each of `texts`, none of them empty, encoding at most `budget` tokens at a time."""
+        """One summary for each of `texts`, none of them empty, encoding at most `budget` tokens at a time.
+
+        `each` maps the encoder over the batches: pass a thread pool's `map` to spread them over cores.
+        """
         pieces = cut(texts, self.encoder.longest)
         padded = Padded(pieces, self.device)
 

@@ -1,4 +1,4 @@
-"""DMEM as it is served: texts to stored summaries, and windows of summaries to moods."""
+"""DMEM as it is served: writings to tokens, tokens to summaries, and windows of summaries to moods."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -15,15 +15,17 @@ from model_store.deciders import Floats, Series
 from model_store.dmem import Dmem, Summary
 from model_store.encoding import Encoding
 from model_store.errors import ModelError
-from model_store.text import normalise
-from model_store.tokens import TOKEN, Ints, Vocabulary
+from model_store.text import own_words, plain
+from model_store.tokens import TOKEN, Ints, Tokens, Vocabulary, both_ends
 from model_store.weights import load_model
+from model_store.windows import window_rows
 
 Result = TypeVar("Result")
 _STORED = np.dtype("<f2")
 
 
 def choose_device(name: str | None) -> torch.device:
+    """`cpu`, `cuda` or `cuda:N`; by default a GPU if there is one. Raises `ModelError` if it is missing."""
     if name is None:
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     if not (parsed := re.fullmatch(r"cpu|cuda(?::(\d+))?", name.lower())):
@@ -35,7 +37,7 @@ def choose_device(name: str | None) -> torch.device:
 
 @contextmanager
 def mixed_precision(device: torch.device, dtype: torch.dtype) -> Iterator[None]:
-    """`dtype` on a GPU, and nothing on a CPU."""
+    """Computes in `dtype` on a GPU. On a CPU it changes nothing."""
     if device.type != "cuda":
         yield
         return
@@ -50,18 +52,23 @@ def _use_one_thread() -> None:
 
 
 class Scorer:
-    """Takes over `model`, which cannot train afterwards. A `concat` window's summaries are its writings' tokens."""
+    """A bundle's model, ready to serve. It holds no subject's state, and several threads may call it at once.
+
+    `encode` turns each writing into a summary, once, and `moods` scores windows of summaries. A `concat` model joins a
+    window's writings before it encodes them, so its summaries are just their tokens. The scorer takes over `model`,
+    which cannot train afterwards.
+    """
 
     def __init__(self, model: Dmem, vocabulary: Vocabulary, window: str = "pooled", window_size: int = 5) -> None:
         self.model, self.vocabulary = model.eval().requires_grad_(False), vocabulary
         self.concat, self.window_size = window == "concat", window_size
         model.encoder = model.encoder.for_serving()
         conditions, hidden = model.head.shape
-        self._columns = [model.encoder.width, conditions * hidden, conditions * hidden, 1, conditions]
-        # A whole batch to each core beats all cores on each small product, above all when a core is shared.
+        self._summary_widths = [model.encoder.width, conditions * hidden, conditions * hidden, 1, conditions]
+        # Giving each core its own batch is quicker than sharing every small matrix product among all cores.
         self._threads = torch.get_num_threads()
-        self._cores = ThreadPoolExecutor(self._threads, "encoder", _use_one_thread)
-        self._callers = ThreadPoolExecutor(8, "scorer", _use_one_thread)
+        self._encoder_threads = ThreadPoolExecutor(self._threads, "encoder", _use_one_thread)
+        self._scoring_threads = ThreadPoolExecutor(8, "scorer", _use_one_thread)
 
     @classmethod
     def load(cls, bundle: Bundle, device: str | None = None) -> "Scorer":
@@ -69,74 +76,92 @@ class Scorer:
         return cls(model.to(choose_device(device)), vocabulary, bundle.manifest.window, bundle.manifest.window_size)
 
     def encode(self, writings: Sequence[tuple[str, str]]) -> list[Encoding]:
-        """One encoding for each title and text, as their authors sent them. Several threads may call it at once."""
-        return [Encoding(summary) for summary in self.summarise([normalise(*writing) for writing in writings])]
+        """One encoding for each title and text, as their authors sent them."""
+        words = [own_words(title, text) for title, text in writings]
+        tokens = self.tokenise([plain(one.text) for one in words])
+        summaries = self.summarise_tokens([one.ids for one in tokens])
+        return [
+            Encoding(summary, cut=in_characters.cut or in_tokens.cut)
+            for summary, in_characters, in_tokens in zip(summaries, words, tokens, strict=True)
+        ]
+
+    def tokenise(self, texts: Sequence[str]) -> list[Tokens]:
+        """Each normalised text's tokens: at most `MAX_TOKENS`, from both its ends. No model runs."""
+        return [both_ends(ids) for ids in self.vocabulary.encode(texts)]
+
+    def summarise_tokens(self, tokens: Sequence[bytes]) -> list[bytes]:
+        """The encoder pass: one summary for each text's token ids, and an empty one where it has none."""
+        if self.concat or not any(tokens):
+            return list(tokens)
+        rows = iter(self._single_threaded(self._packed_summaries, [ids for ids in tokens if ids]))
+        return [ids and next(rows) for ids in tokens]
 
     def summarise(self, texts: Sequence[str]) -> list[bytes]:
-        """One summary for each normalised text, and an empty one where it has no tokens."""
-        tokens = self.vocabulary.encode(texts)
-        if self.concat or not any(tokens):
-            return tokens
-        rows = iter(self._on_one_core(self._stored, [text for text in tokens if text]))
-        return [text and next(rows) for text in tokens]
+        """One summary for each normalised text."""
+        return self.summarise_tokens([one.ids for one in self.tokenise(texts)])
 
     def moods(self, summaries: Sequence[bytes], first: Ints, last: Ints) -> tuple[Floats, Floats]:
-        """The moods of the windows `summaries[first[i] : last[i] + 1]`, and of each one's last writing read alone.
+        """The moods of the windows `summaries[first[i] : last[i] + 1]`, and the solo moods of their last writings.
 
-        Both are [windows, conditions]. A `concat` model reads no writing alone, and gives the window's mood twice.
+        A solo mood is that of a writing read alone. Both results are [windows, conditions], and no summary may be
+        empty. A `concat` model reads no writing alone, and gives the window's mood twice.
         """
-        return self._on_one_core(self._concat_moods if self.concat else self._pooled_moods, summaries, first, last)
+        return self._single_threaded(self._concat_moods if self.concat else self._pooled_moods, summaries, first, last)
 
     def series(self, subjects: Sequence[Sequence[str]]) -> list[list[Series]]:
         """For each condition, each subject's series over its normalised texts: what deciders learn from."""
-        sizes = np.array([len(texts) for texts in subjects])
         summaries = self.summarise([text for texts in subjects for text in texts])
-        kept = np.flatnonzero([bool(summary) for summary in summaries])
-        starts = np.cumsum(sizes) - sizes
-        bounds = np.searchsorted(kept, [*starts, sizes.sum()])
-        last = np.arange(len(kept))
-        first = np.maximum(last - self.window_size + 1, np.repeat(bounds[:-1], np.diff(bounds)))
-        none = np.zeros((0, self.model.head.shape[0]))
-        moods, own = self.moods([summaries[i] for i in kept], first, last) if len(kept) else (none, none)
-        spans = list(zip(bounds, bounds[1:], starts, strict=False))
+        has_words = np.array([bool(summary) for summary in summaries], bool)
+        by_subject = np.split(has_words, np.cumsum([len(texts) for texts in subjects])[:-1])
+        seen = [np.flatnonzero(writings) + 1 for writings in by_subject]
+        sizes = np.array([len(one) for one in seen])
+        moods = solo = np.zeros((0, self.model.head.shape[0]))
+        if has_words.any():
+            moods, solo = self.moods(list(filter(None, summaries)), *window_rows(sizes, self.window_size))
+        bounds = np.cumsum(sizes)[:-1]
         return [
-            [Series(moods[a:b, c], own[a:b, c], kept[a:b] - start + 1) for a, b, start in spans]
-            for c in range(none.shape[1])
+            list(map(Series, np.split(moods[:, c], bounds), np.split(solo[:, c], bounds), seen))
+            for c in range(moods.shape[1])
         ]
 
-    def _stored(self, tokens: Sequence[bytes]) -> list[bytes]:
+    def _packed_summaries(self, tokens: Sequence[bytes]) -> list[bytes]:
         # Rounded here and not when saved, so that a mood is the same whether or not its window was in Redis.
-        flat = torch.cat([part.flatten(1) for part in self._encode(tokens)], 1).half().cpu().numpy()
+        flat = torch.cat([part.flatten(1) for part in self._run_encoder(tokens)], 1).half().cpu().numpy()
         rows: list[bytes] = flat.astype(_STORED, copy=False).view(f"V{flat[0].nbytes}").ravel().tolist()
         return rows
 
     def _concat_moods(self, tokens: Sequence[bytes], first: Ints, last: Ints) -> tuple[Floats, Floats]:
-        moods = self._judge(self._encode([b"".join(tokens[a : b + 1]) for a, b in zip(first, last, strict=True)]))
+        moods = self._moods_of(
+            self._run_encoder([b"".join(tokens[a : b + 1]) for a, b in zip(first, last, strict=True)])
+        )
         return moods, moods
 
     def _pooled_moods(self, summaries: Sequence[bytes], first: Ints, last: Ints) -> tuple[Floats, Floats]:
         stored = np.frombuffer(bytearray().join(summaries), _STORED).reshape(len(summaries), -1)
         peak, mean, attended, *weights = torch.split(
-            torch.from_numpy(stored).to(self.model.device).float(), self._columns, 1
+            torch.from_numpy(stored).to(self.model.device).float(), self._summary_widths, 1
         )
         shape = (-1, *self.model.head.shape)
         summary = Summary(peak, mean.reshape(shape), attended.reshape(shape), *weights)
-        return self._judge(summary.windows(first, last)), self._judge(summary.take(torch.tensor(last).to(peak.device)))
+        return self._moods_of(summary.windows(first, last)), self._moods_of(
+            summary.take(torch.tensor(last).to(peak.device))
+        )
 
-    def _judge(self, summary: Summary) -> Floats:
+    def _moods_of(self, summary: Summary) -> Floats:
         moods: Floats = self.model.head(summary).double().sigmoid().cpu().numpy()
         return moods
 
-    def _encode(self, tokens: Sequence[bytes]) -> Summary:
+    def _run_encoder(self, tokens: Sequence[bytes]) -> Summary:
         if self.model.device.type == "cuda":
             with mixed_precision(self.model.device, torch.half):
                 return self.model.summarise(tokens, self.model.encoder.gpu_batch)
-        # A live stream's small batches are cut finer, so that they pad less and still reach every core.
+        # With few tokens, as on a live stream, smaller batches need less padding and still keep every core busy.
         most, total = self.model.encoder.cpu_batch, sum(map(len, tokens)) // TOKEN.itemsize
-        return self.model.summarise(tokens, min(most, max(most // 4, total // 16)), self._cores.map)
+        return self.model.summarise(tokens, min(most, max(most // 4, total // 16)), self._encoder_threads.map)
 
-    def _on_one_core(self, work: Callable[..., Result], *arguments: object) -> Result:
-        """Steps between encoder passes are so small that a team of threads spends longer spinning than working."""
-        result = self._callers.submit(work, *arguments).result()
-        torch.set_num_threads(self._threads)  # The pools' setting is also the default of threads yet to start.
+    def _single_threaded(self, work: Callable[..., Result], *arguments: object) -> Result:
+        """Runs `work` with PyTorch on one thread. Outside the encoder, operations are too small to gain from more."""
+        result = self._scoring_threads.submit(work, *arguments).result()
+        # Setting a pool's thread to one also changed the default for threads that start later, so restore that.
+        torch.set_num_threads(self._threads)
         return result

@@ -1,8 +1,6 @@
 """The model store: bundles in HOME/models/NAME/VERSION, and one small file that says which is promoted."""
 
-import os
 import re
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,11 +10,13 @@ from model_store.bundle import (
     BUILT_IN,
     CHECKSUM,
     MANIFEST,
+    SHARED_FILE,
     Bundle,
     copy_bundle,
     open_bundle,
 )
 from model_store.errors import ModelError
+from streams.atomic import atomic_write
 
 BUILT_IN_NAME = "builtin"
 _NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
@@ -75,7 +75,7 @@ def next_version(home: Path, name: str) -> tuple[Path, int]:
 
 
 def keep(home: Path, bundle: Bundle) -> Bundle:
-    """The store's own verified copy of `bundle`, which outlives a moved folder and an upgrade of the built-in one."""
+    """Copy `bundle` into the store and verify it, so that moving its folder or upgrading moodstream cannot lose it."""
     bundle.verify()
     folder = _models(home) / _checked(bundle.manifest.name) / str(bundle.manifest.version)
     kept = open_bundle(folder) if folder.exists() else copy_bundle(bundle, folder)
@@ -88,12 +88,8 @@ def keep(home: Path, bundle: Bundle) -> Bundle:
 def promote(home: Path, bundle: Bundle) -> Bundle:
     """Make `bundle` the default. A reader sees the earlier promotion or this one, never a part of either."""
     kept = keep(home, bundle)
-    with tempfile.TemporaryDirectory(prefix=".writing-", dir=_models(home)) as scratch:
-        with (draft := Path(scratch, _PROMOTED)).open("wb") as file:
-            file.write(msgspec.json.encode(_Promotion(_FORMAT, kept.label, kept.checksum)))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(_models(home) / _PROMOTED)
+    with atomic_write(_models(home) / _PROMOTED, SHARED_FILE) as file:
+        file.write(msgspec.json.encode(_Promotion(_FORMAT, kept.label, kept.checksum)))
     return kept
 
 

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +12,23 @@ from tokenizers import Tokenizer, pre_tokenizers
 
 Ints = NDArray[np.int64]
 TOKEN = np.dtype("<i4")
+MAX_TOKENS = 20_480  # read of one writing. The 40,000 characters of Reddit's longest post make about half as many.
 
 _WORD_BY_WORD = (pre_tokenizers.BertPreTokenizer, pre_tokenizers.Whitespace, pre_tokenizers.WhitespaceSplit)
 _CACHED_CHARACTERS = 2_000_000
 _MANY_CORES = 8
+_CHARACTERS_AT_ONCE = 200_000  # While it works, the tokenizer takes some hundred bytes for each token.
+
+
+class Tokens(NamedTuple):
+    ids: bytes  # packed as `TOKEN`
+    cut: bool  # whether the middle of the text was left out
+
+
+def both_ends(ids: bytes) -> Tokens:
+    """At most `MAX_TOKENS` of a text's tokens: half from its start, and half from its end."""
+    half = MAX_TOKENS // 2 * TOKEN.itemsize
+    return Tokens(ids[:half] + ids[-half:], True) if len(ids) > 2 * half else Tokens(ids, False)
 
 
 class Vocabulary:
@@ -28,15 +42,19 @@ class Vocabulary:
         self._tokenizer.no_truncation()
         # An author who types "[SEP]" or "</s>" has written words, not a control token.
         self._tokenizer.encode_special_tokens = True
-        # Where a tokenizer never looks across a space, looking a word up is quicker than splitting it again,
-        # unless the tokenizer has many cores to spread over.
+        # If the tokenizer treats each word apart, a cache of words is quicker than it, unless it has many cores.
         self.by_word = isinstance(self._tokenizer.pre_tokenizer, _WORD_BY_WORD) and (os.cpu_count() or 1) < _MANY_CORES
         self._words: dict[str, bytes] = {}
         self._cached = 0
 
     def encode(self, texts: Sequence[str]) -> list[bytes]:
-        if not self.by_word:
-            return self._tokenize(texts)
+        """All the tokens of each text, with no special ones added. Several threads may call it at once."""
+        encode = self._look_up_words if self.by_word else self._tokenize
+        turns = np.cumsum([len(text) for text in texts]) // _CHARACTERS_AT_ONCE
+        bounds = [0, *(np.flatnonzero(np.diff(turns)) + 1).tolist(), len(texts)]
+        return [ids for start, stop in pairwise(bounds) for ids in encode(texts[start:stop])]
+
+    def _look_up_words(self, texts: Sequence[str]) -> list[bytes]:
         if self._cached > _CACHED_CHARACTERS:
             self._words, self._cached = {}, 0
         known, split = self._words, [text.split() for text in texts]
@@ -68,7 +86,7 @@ class Pieces:
         stop = len(self.lengths)
         while stop:
             start = max(0, stop - max(1, budget // int(self.lengths[stop - 1])))
-            # Under half the longest piece, a row would be mostly padding.
+            # Leave out pieces under half as long as the batch's longest: their rows would be mostly padding.
             start = max(start, int(np.searchsorted(self.lengths, (self.lengths[stop - 1] - 8) // 2)))
             yield slice(start, stop)
             stop = start

@@ -57,7 +57,7 @@ def validate(
 
 
 def _folds(series: Sequence[Series], labels: Sequence[int], condition: str, seed: int) -> list[list[int]]:
-    """Subjects dealt out so that whatever fold is set aside, the rest have moods of both classes."""
+    """Split the subjects into folds, so that without any one fold there are still at-risk subjects and controls."""
     usable = np.array([len(one.moods) > 0 for one in series], bool)
     positive, random = np.array(labels, bool), np.random.default_rng(seed)
     groups = [random.permutation(np.flatnonzero(rows)) for rows in (usable & positive, usable & ~positive, ~usable)]

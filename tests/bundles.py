@@ -52,8 +52,8 @@ def keyword_model(conditions):
 
 def keyword_bundle(folder, conditions=tuple(MARKERS), name="keyword", version=1, window="pooled", deciders=None):
     """`deciders` are further ones by name, given to every condition."""
-    own = 1 / (1 + np.exp(-np.random.default_rng(0).normal(-6, 2.5, (20, 50))))
-    controls = [Series(row, row, np.arange(1, 51)) for row in own]
+    solo = 1 / (1 + np.exp(-np.random.default_rng(0).normal(-6, 2.5, (20, 50))))
+    controls = [Series(row, row, np.arange(1, 51)) for row in solo]
     sequential = Sequential.untrained().calibrated(controls)
     sequential = Sequential(**{**vars(sequential), "shift": 4.0, "threshold": 0.6, "last_threshold": 0.6})
     return save_model(

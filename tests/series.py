@@ -6,11 +6,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from model_store.deciders import Series
 
 
-def series_of(own, window=5):
+def series_of(solo, window=5):
     """A window's mood is that of its strongest writing."""
-    own = np.asarray(own, float)
-    moods = sliding_window_view(np.pad(own, (window - 1, 0)), window).max(1) if len(own) else own
-    return Series(moods, own, np.arange(1, len(own) + 1))
+    solo = np.asarray(solo, float)
+    moods = sliding_window_view(np.pad(solo, (window - 1, 0)), window).max(1) if len(solo) else solo
+    return Series(moods, solo, np.arange(1, len(solo) + 1))
 
 
 def population(at_risk=20, controls=80, writings=60, seed=0):

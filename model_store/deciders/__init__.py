@@ -1,6 +1,6 @@
 """Phase 2: deciders turn a subject's moods into the probability that it is at risk.
 
-A decider is a frozen dataclass of arrays and numbers, one for each condition. It is stored field by field.
+A bundle holds one decider of each kind for each condition, stored field by field.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -32,12 +32,18 @@ class Series(NamedTuple):
     """One subject and condition, over the writings that are evidence."""
 
     moods: Floats  # of each writing's window
-    own: Floats  # of each writing read alone
+    solo: Floats  # of each writing read alone
     seen: NDArray[np.int64]  # how many writings had been seen by then, empty ones too
 
 
 @dataclass(frozen=True)
 class Decider:
+    """A rule that follows a subject's moods, and says after each writing how likely the subject is to be at risk.
+
+    It holds no state: the caller keeps each subject's `memory`. To add one, subclass this with fields that are numbers
+    or arrays, write `width`, `step` and `fit`, and name it in `_KINDS`.
+    """
+
     threshold: float  # alert at this probability or above
     last_threshold: float  # the same in the last rounds, where their number is known
 
@@ -46,8 +52,12 @@ class Decider:
         """How many numbers it remembers of a subject. All zeros is a fresh start."""
         raise NotImplementedError
 
-    def step(self, memory: Floats, moods: Floats, own: Floats) -> Floats:
-        """One more writing for each of many subjects: updates `memory` [subjects, width], returns probabilities."""
+    def step(self, memory: Floats, moods: Floats, solo: Floats) -> Floats:
+        """Take one more writing of each of many subjects, and return each one's probability of being at risk.
+
+        `moods` are those of the writings' windows, and `solo` those of the writings read alone. `memory`
+        [subjects, width] is updated in place.
+        """
         raise NotImplementedError
 
     @classmethod
@@ -58,10 +68,10 @@ class Decider:
     def run(self, series: Sequence[Series]) -> list[Floats]:
         """Each subject's probability after each of its writings, with no fresh start after an alert."""
         sizes = np.array([len(one.moods) for one in series])
-        moods, own = np.concatenate([one.moods for one in series]), np.concatenate([one.own for one in series])
+        moods, solo = np.concatenate([one.moods for one in series]), np.concatenate([one.solo for one in series])
         memory, probabilities = np.zeros((len(series), self.width)), np.empty(len(moods))
         for rows in rounds(sizes):
-            probabilities[rows] = self.step(memory[: len(rows)], moods[rows], own[rows])
+            probabilities[rows] = self.step(memory[: len(rows)], moods[rows], solo[rows])
         return np.split(probabilities, np.cumsum(sizes)[:-1])
 
 
@@ -70,14 +80,15 @@ def longest_first(sizes: NDArray[np.int64]) -> NDArray[np.int64]:
 
 
 def rounds(sizes: NDArray[np.int64]) -> Iterator[NDArray[np.int64]]:
-    """For series laid end to end, the rows of every first writing, then of every second, and so on.
+    """For series of these `sizes` laid end to end: the rows of every first writing, then of every second, and so on.
 
-    Subjects come `longest_first`, so that those still writing are always the first rows of their memory.
+    Within a round, subjects come `longest_first`. So those that still have writings are always the first ones, and a
+    round of n rows goes with `memory[:n]`.
     """
     order = longest_first(sizes)
     starts = (np.cumsum(sizes) - sizes)[order]
-    for nth, writing in enumerate(np.searchsorted(-sizes[order], -np.arange(sizes.max(initial=0))).tolist()):
-        yield starts[:writing] + nth
+    for nth, still_writing in enumerate(np.searchsorted(-sizes[order], -np.arange(sizes.max(initial=0))).tolist()):
+        yield starts[:still_writing] + nth
 
 
 def decider_kind(name: str) -> type[Decider]:

@@ -26,14 +26,14 @@ class Bvi(Decider):
     def width(self) -> int:
         return 2
 
-    def step(self, memory: Floats, moods: Floats, own: Floats) -> Floats:
+    def step(self, memory: Floats, moods: Floats, solo: Floats) -> Floats:
         memory[:, 0] += moods >= POSITIVE
         memory[:, 1] += moods < POSITIVE
         return sigmoid(self.prior + memory @ self.weights)
 
     @classmethod
     def fit(cls, series: Sequence[Series], labels: Sequence[int], condition: str, seed: int) -> Self:
-        """The labels are only where the iteration starts, since from the priors it finds no one with rare signs."""
+        """The labels only start the iteration. Started from the priors, it misses subjects who seldom show signs."""
         from scipy.special import digamma
 
         def expected_logs(beta: Floats) -> Floats:

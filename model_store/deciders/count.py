@@ -21,7 +21,7 @@ class Count5(Decider):
     def width(self) -> int:
         return 1
 
-    def step(self, memory: Floats, moods: Floats, own: Floats) -> Floats:
+    def step(self, memory: Floats, moods: Floats, solo: Floats) -> Floats:
         memory[:, 0] = np.where(moods >= POSITIVE, np.minimum(memory[:, 0] + 1, self.needed), 0)
         return memory[:, 0] / self.needed
 

@@ -36,7 +36,7 @@ class Forest(Classifier):
     def fit(cls, series: Sequence[Series], labels: Sequence[int], condition: str, seed: int) -> Self:
         from sklearn.ensemble import RandomForestClassifier
 
-        # Any one window can alert, so no leaf may rest on a single subject's few.
+        # One window is enough for an alert, so a leaf must rest on several examples.
         model = RandomForestClassifier(10, max_depth=8, min_samples_leaf=5, random_state=seed)
         return cls.of(model.fit(*examples(series, labels)), condition)
 

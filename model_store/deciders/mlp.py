@@ -30,7 +30,7 @@ class Mlp(Classifier):
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.neural_network import MLPClassifier
 
-        # On so few examples, L-BFGS settles where Adam's default number of steps has barely begun.
+        # With so few examples, L-BFGS converges and the default solver, Adam, does not.
         model = MLPClassifier((10, 10), solver="lbfgs", alpha=0.3, random_state=seed)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             return cls.of(model.fit(*examples(series, labels)), condition)

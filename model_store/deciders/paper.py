@@ -13,7 +13,7 @@ _HIGHEST = 5
 
 
 def thresholds(condition: str) -> tuple[float, float]:
-    """The usual one and the last rounds'. The paper's one for anorexia also serves the conditions that it lacks."""
+    """The usual threshold, and that of the last rounds. Conditions that the paper lacks take anorexia's."""
     return 0.9 if condition == "self-harm" else 0.8, 0.6
 
 
@@ -25,7 +25,7 @@ class Classifier(Decider):
     def width(self) -> int:
         return MOODS
 
-    def step(self, memory: Floats, moods: Floats, own: Floats) -> Floats:
+    def step(self, memory: Floats, moods: Floats, solo: Floats) -> Floats:
         memory[:, :-1] = memory[:, 1:]
         memory[:, -1] = moods
         return self.predict(memory)

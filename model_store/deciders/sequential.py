@@ -3,8 +3,8 @@
 Before a change every writing is ordinary; after it, a `share` of them show signs. The odds that the change has
 happened fade with each ordinary writing, so a long history does not delay an alert, and false alerts come at a
 steady rate that can be measured on controls. To those it adds the odds that the subject was at risk on arrival and
-shows it in nearly every writing, which a few ordinary writings put out. It reads each writing's own mood, because
-overlapping windows would count one writing five times.
+shows it in nearly every writing, odds which a few ordinary writings bring down. It reads each writing's solo mood,
+because overlapping windows would count one writing five times.
 """
 
 from collections.abc import Sequence
@@ -41,9 +41,10 @@ class Sequential(Decider):
     def width(self) -> int:
         return 2
 
-    def step(self, memory: Floats, moods: Floats, own: Floats) -> Floats:
-        ratio = np.exp(self.shift) * ((own + _EDGE) / (1 - own + _EDGE)) ** self.slope
-        # Memory is the excess over a newcomer's odds. For a change, those are where ordinary writings settle.
+    def step(self, memory: Floats, moods: Floats, solo: Floats) -> Floats:
+        ratio = np.exp(self.shift) * ((solo + _EDGE) / (1 - solo + _EDGE)) ** self.slope
+        # Memory holds both odds less a newcomer's, so that zeros are a fresh start. A newcomer's odds of a change
+        # are `settled`: the level that a long run of ordinary writings leads to.
         settled = self.hazard * (1 - self.share) / self.share
         changed = _updated(memory[..., 0] + settled + self.hazard, self.share, ratio)
         arrived = _updated(memory[..., 1] + self.prior, _NEARLY_ALL, ratio)
@@ -62,18 +63,19 @@ class Sequential(Decider):
 
     def calibrated(self, controls: Sequence[Series]) -> Self:
         """Measure the rate of false alerts at every threshold, starting afresh after each and with no cool-down."""
-        own = np.concatenate([one.own for one in controls])
+        solo = np.concatenate([one.solo for one in controls])
         memory, alerts = np.zeros((len(controls), len(_LOG_ODDS), self.width)), np.zeros(len(_LOG_ODDS))
         thresholds = 1 / (1 + np.exp(-_LOG_ODDS))
-        for rows in rounds(np.array([len(one.own) for one in controls])):
-            fired = self.step(memory[: len(rows)], own[rows, None], own[rows, None]) >= thresholds
+        for rows in rounds(np.array([len(one.solo) for one in controls])):
+            fired = self.step(memory[: len(rows)], solo[rows, None], solo[rows, None]) >= thresholds
             memory[: len(rows)][fired] = 0
             alerts += fired.sum(0)
         alerts = np.maximum.accumulate(alerts[::-1])[::-1]
-        # Past what the controls resolve, the rate falls in proportion to the odds, as it does for this detector.
+        # Too few controls reach the highest thresholds to measure a rate there. Extrapolate it: for this detector,
+        # twice the odds give half the false alerts.
         resolved = max(int(np.sum(alerts >= _RESOLVED)) - 1, 0)
         tail = _RESOLVED * np.exp(np.minimum(_LOG_ODDS[resolved] - _LOG_ODDS, 0))
-        rates = 1000 * np.maximum(alerts, tail) / max(len(own), 1)
+        rates = 1000 * np.maximum(alerts, tail) / max(len(solo), 1)
         return replace(self, rates=rates, log_odds=_LOG_ODDS).within(self.budget)
 
     def tuned(self, series: Sequence[Series], labels: Sequence[int]) -> Self:

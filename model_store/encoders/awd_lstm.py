@@ -11,10 +11,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from model_store.encoders import Encoder
-from model_store.encoders.products import quickest
+from model_store.encoders.lstm_serving import CpuLstm, LstmWeights, mirrored
+from model_store.encoders.products import quickest_product
 
 # Weight drop and input dropout are the paper's. It leaves the others unstated, so they are ULMFiT's.
 WEIGHT_DROP, INPUT_DROPOUT, WORD_DROPOUT, HIDDEN_DROPOUT = 0.2, 0.25, 0.02, 0.15
+_GPU_BYTES_PER_TOKEN = 80_000
 
 
 class AwdLstm(Encoder):
@@ -39,14 +41,14 @@ class AwdLstm(Encoder):
         self.layers = nn.ModuleList(nn.LSTM(wide, out // 2, bidirectional=True) for wide, out in sizes)
         for depth, directions in enumerate(self.weights()):
             for side, (incoming, _, *biases) in enumerate(directions):
-                # Under PyTorch's own start a word barely reaches the third layer, and learning stalls for long.
+                # PyTorch's default weights are so small that little reaches the third layer, and learning stalls.
                 nn.init.normal_(incoming, std=2 / (hidden // 2) ** 0.5 if depth else 5 / width**0.5)
-                # Pretraining leaves out the weights from the other direction. From zero, adding them disturbs nothing.
+                # Pretraining keeps the two directions apart. The weights that link them start at zero, so that
+                # joining the directions afterwards changes no state.
                 for unused in (*biases, incoming.detach().chunk(2, 1)[1 - side]) if depth else biases:
                     nn.init.zeros_(unused)
 
-    def weights(self) -> list[list[list[Tensor]]]:
-        """By layer and direction: the input and recurrent weights, then their biases."""
+    def weights(self) -> LstmWeights:
         return [layer.all_weights for layer in self.layers]  # type: ignore[misc]
 
     def forward(self, ids: Tensor, mask: Tensor, apart: bool = False) -> Tensor:
@@ -67,25 +69,20 @@ class AwdLstm(Encoder):
 
     @torch.no_grad()
     def for_serving(self) -> Encoder:
-        from model_store.encoders.lstm_serving import Aligned, Stepped
-
-        return Aligned(self) if self.words.weight.is_cuda else Stepped(self, quickest(self.config["int8_error"]))
+        if (device := self.words.weight.device).type == "cuda":
+            self.gpu_batch = min(2**19, torch.cuda.get_device_properties(device).total_memory // _GPU_BYTES_PER_TOKEN)
+            return self
+        return CpuLstm(self.words, self.weights(), self.longest, quickest_product(self.config["int8_error"]))
 
     def _run(self, x: Tensor, columns: slice, weights: list[Tensor]) -> Tensor:
         incoming, recurrent, *biases = weights
         used = [incoming[:, columns].contiguous(), functional.dropout(recurrent, WEIGHT_DROP, self.training), *biases]
         zeros = x.new_zeros(1, len(x), recurrent.shape[1])
         with warnings.catch_warnings():
-            # cuDNN would like the weights in one block that lasts, and weight drop makes new ones every time.
+            # cuDNN warns that the weights are not in one block of memory. Weight drop makes new ones on every call.
             warnings.filterwarnings("ignore", "RNN module weights")
             x = x[..., columns].contiguous()
             return torch.lstm(x, (zeros, zeros), used, True, 1, 0.0, torch.is_grad_enabled(), False, True)[0]
-
-
-def mirrored(mask: Tensor) -> Tensor:
-    """[N, T] positions that reverse each row's tokens and leave its padding where it is."""
-    places = torch.arange(mask.shape[1], device=mask.device)
-    return torch.where(mask, mask.sum(1, keepdim=True) - 1 - places, places)
 
 
 def locked_dropout(x: Tensor, rate: float, training: bool) -> Tensor:

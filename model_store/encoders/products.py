@@ -8,13 +8,16 @@ from torch.nn import functional
 
 Product = Callable[[Tensor, Tensor], Tensor]  # (x, base) -> base + x @ weight.T
 
-# Errors have a long tail: a trained model's worst mood moved 1.4 times as far as its log-odds usually did.
+# The largest `int8_error` at which no mood should move by 0.01: the worst mood moves about 1.4 times that error.
 _TOLERATED = 0.004
 _BFLOAT16_GAIN = 6  # how much smaller its errors are than those of 8-bit integers
 
 
-def quickest(int8_error: float | None) -> Callable[[Tensor], Product]:
-    """The quickest on this processor that keeps the moods of a model whose log-odds move so much under `in_int8`."""
+def quickest_product(int8_error: float | None) -> Callable[[Tensor], Product]:
+    """The quickest kind of product that this processor has and that leaves a model's moods nearly unchanged.
+
+    `int8_error` is how far `in_int8` moves that model's log-odds, as training measured it. None means no rounding.
+    """
     if int8_error is None:
         return exact
     if int8_error <= _TOLERATED and has_int8():
@@ -44,7 +47,7 @@ def in_int8(weight: Tensor) -> Product:
     steps = weight.abs().amax(1).clamp(1e-12) / 64
     whole = (weight / steps[:, None]).round()
     packed = torch.ops.onednn.qlinear_prepack(whole.to(torch.int8), None)
-    # The bytes of `x` are centred on 128. Told so, oneDNN would work this out again on every call.
+    # `x` is rounded to bytes centred on 128. Correct for that once here, or oneDNN would do so on every call.
     offset, zeros = -128 * whole.sum(1) * steps, torch.zeros(len(weight), dtype=torch.long)
 
     def product(x: Tensor, base: Tensor) -> Tensor:

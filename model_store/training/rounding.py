@@ -27,7 +27,7 @@ def int8_error(model: Dmem, vocabulary: Vocabulary, window: str, histories: Sequ
         copy = deepcopy(model).cpu()
         copy.encoder.config["int8_error"] = assumed
         series = Scorer(copy, vocabulary, window, WINDOW).series(sample)
-        moods = [np.concatenate([np.append(one.moods, one.own) for one in condition]) for condition in series]
+        moods = [np.concatenate([np.append(one.moods, one.solo) for one in condition]) for condition in series]
         found: Floats = logit(np.clip(moods, 1e-12, 1 - 1e-12))
         return found
 

@@ -10,8 +10,8 @@ from benchmarks.paper_baseline import stock_moods
 from benchmarks.paper_speed import as_stock, served_moods
 from model_store.dmem import Dmem
 from model_store.encoders.awd_lstm import AwdLstm, locked_dropout
-from model_store.encoders.lstm_serving import WORTH_ROUNDING, Aligned, Stepped
-from model_store.encoders.products import exact, has_int8, in_bfloat16, in_int8, quickest
+from model_store.encoders.lstm_serving import WORTH_ROUNDING, CpuLstm
+from model_store.encoders.products import exact, has_int8, in_bfloat16, in_int8, quickest_product
 from model_store.scorer import Scorer
 from model_store.training.language import contexts, learn_vocabulary
 from model_store.training.rounding import int8_error
@@ -36,6 +36,10 @@ def lively(width=10, hidden=22):
     return encoder
 
 
+def on_cpu(encoder, product):
+    return CpuLstm(encoder.words, encoder.weights(), encoder.longest, product)
+
+
 def batch(lengths):
     mask = torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]
     return torch.randint(len(WORDS), mask.shape), mask
@@ -53,7 +57,7 @@ def test_served_moods_are_stock_pytorchs_however_sharp_the_classifier(monkeypatc
     model, subjects = Dmem(lively(), 2), [[*texts, ""] for texts in histories(4, words=ORDINARY).values()]
     model.head.out.data.normal_(0, sharpness)
     model.encoder.config["int8_error"] = error = int8_error(model, word_vocabulary(), "concat", subjects)
-    assert (quickest(error) is in_int8) == (rounded and has_int8())
+    assert (quickest_product(error) is in_int8) == (rounded and has_int8())
     expected = stock_moods(subjects, model=as_stock(model, word_vocabulary()))
     moods = served_moods(Scorer(model, word_vocabulary(), "concat"), subjects)
     assert np.ptp(expected, axis=0).max() > 0.02
@@ -71,22 +75,15 @@ def test_served_moods_are_stock_pytorchs_however_sharp_the_classifier(monkeypatc
 def test_products_are_rounded_only_as_the_processor_and_the_model_allow(monkeypatch, processor, bfloat16, products):
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: processor)
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: bfloat16)
-    assert [quickest(error) for error in (0.001, 0.02, 0.2, None)] == products
+    assert [quickest_product(error) for error in (0.001, 0.02, 0.2, None)] == products
 
 
-@settings(derandomize=True, max_examples=10, deadline=None)
-@given(LENGTHS)
-def test_the_layout_for_a_gpu_gives_the_same_states(lengths):
-    encoder, (ids, mask) = lively(), batch(lengths)
-    torch.testing.assert_close(Aligned(encoder)(ids, mask)[mask], encoder(ids, mask)[mask])
-
-
-@pytest.mark.parametrize(("product", "tolerance"), [(exact, 1e-5), (in_bfloat16, 0.01), (quickest(0), 0.03)])
+@pytest.mark.parametrize(("product", "tolerance"), [(exact, 1e-5), (in_bfloat16, 0.01), (quickest_product(0), 0.03)])
 @settings(derandomize=True, max_examples=5, deadline=None)
 @given(LENGTHS)
 def test_served_states_are_the_trained_ones_whatever_the_batch(product, tolerance, lengths):
     encoder, (ids, mask) = lively(), batch(lengths)
-    served, first = Stepped(encoder, product), (slice(1), slice(lengths[0]))
+    served, first = on_cpu(encoder, product), (slice(1), slice(lengths[0]))
     torch.testing.assert_close(served(ids, mask)[first], served(ids[first], mask[first]), atol=tolerance / 10, rtol=0)
     torch.testing.assert_close(served(ids, mask)[mask], encoder(ids, mask)[mask], atol=tolerance, rtol=0)
 
@@ -94,14 +91,14 @@ def test_served_states_are_the_trained_ones_whatever_the_batch(product, toleranc
 def test_a_small_model_is_not_rounded(monkeypatch):
     monkeypatch.setattr("model_store.encoders.lstm_serving.WORTH_ROUNDING", WORTH_ROUNDING)
     encoder, (ids, mask) = lively(128, 256), batch([3, 3])
-    assert torch.equal(Stepped(encoder, in_bfloat16)(ids, mask), Stepped(encoder, exact)(ids, mask))
+    assert torch.equal(on_cpu(encoder, in_bfloat16)(ids, mask), on_cpu(encoder, exact)(ids, mask))
 
 
 def test_the_largest_weights_and_states_do_not_overflow_when_served():
     encoder, (ids, mask) = lively(), batch([6, 6])
     for weight in encoder.parameters():
         weight.fill_(0.05)
-    torch.testing.assert_close(Stepped(encoder, quickest(0))(ids, mask), encoder(ids, mask), atol=1e-4, rtol=0)
+    torch.testing.assert_close(on_cpu(encoder, quickest_product(0))(ids, mask), encoder(ids, mask), atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("training", [False, True])

@@ -7,7 +7,8 @@ import torch
 from model_store.bundle import BUILT_IN, open_bundle
 from model_store.errors import ModelError
 from model_store.scorer import Scorer, choose_device
-from model_store.text import normalise
+from model_store.text import MAX_CHARACTERS, normalise
+from model_store.tokens import MAX_TOKENS, TOKEN
 from tests.behaviour import CASES
 from tests.bundles import MARKERS, keyword_bundle
 
@@ -50,6 +51,23 @@ def test_a_series_skips_empty_writings_and_keeps_subjects_apart(tmp_path, window
 def test_the_end_of_a_very_long_writing_is_read(tmp_path):
     scorer = Scorer.load(keyword_bundle(tmp_path / "bundle", ["self-harm"]))
     assert scorer.series([["tea " * 10_000 + MARKERS["self-harm"]]])[0][0].moods[0] > 0.9
+
+
+@pytest.mark.parametrize("padding", ["tea " * MAX_TOKENS, "." * 990_000], ids=["tokens", "characters"])
+def test_a_writing_over_the_limit_is_read_from_both_ends_and_marked_as_cut(tmp_path, padding):
+    scorer, marker = Scorer.load(keyword_bundle(tmp_path / "bundle", ["self-harm"])), MARKERS["self-harm"]
+    encodings = scorer.encode([(marker, padding), ("", f"{padding} {marker}"), ("", f"{padding} {marker} {padding}")])
+    assert all(encoding.cut for encoding in encodings)
+    solo = window_moods(scorer, [encoding.summary for encoding in encodings])[:, 1]
+    assert (solo > 0.9).tolist() == [True, True, False]
+
+
+def test_no_more_than_the_limit_is_encoded_and_reddits_longest_post_is_whole():
+    scorer = Scorer.load(open_bundle(BUILT_IN))
+    at_limit, over = scorer.tokenise(["." * MAX_TOKENS, "." * MAX_CHARACTERS])
+    assert (at_limit.cut, over.cut) == (False, True)
+    assert len(at_limit.ids) == len(over.ids) == MAX_TOKENS * TOKEN.itemsize
+    assert not scorer.encode([("A title", (" ".join(TEXTS) * 10)[:40_000])])[0].cut
 
 
 @pytest.mark.parametrize("name", ["gpu", "cuda:99"])

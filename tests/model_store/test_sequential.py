@@ -9,8 +9,8 @@ from model_store.errors import ModelError
 
 
 def series(log_odds):
-    own = 1 / (1 + np.exp(-np.array(log_odds, float)))
-    return Series(own, own, np.arange(1, len(own) + 1))
+    solo = 1 / (1 + np.exp(-np.array(log_odds, float)))
+    return Series(solo, solo, np.arange(1, len(solo) + 1))
 
 
 def controls(seed, subjects=200, writings=200):
@@ -18,11 +18,11 @@ def controls(seed, subjects=200, writings=200):
 
 
 def false_alerts_per_thousand(decider, subjects):
-    own, memory, alerts = np.array([one.own for one in subjects]), np.zeros((len(subjects), decider.width)), 0
-    for column in own.T:
+    solo, memory, alerts = np.array([one.solo for one in subjects]), np.zeros((len(subjects), decider.width)), 0
+    for column in solo.T:
         fired = decider.step(memory, column, column) >= decider.threshold
         memory[fired], alerts = 0, alerts + fired.sum()
-    return 1000 * alerts / own.size
+    return 1000 * alerts / solo.size
 
 
 @pytest.fixture(scope="module")

@@ -23,6 +23,13 @@ def test_looking_words_up_gives_the_tokenizers_own_tokens(raw):
     assert found == [WHOLE.encode(text, add_special_tokens=False).ids for text in texts]
 
 
+def test_texts_tokenised_in_turns_keep_their_order(monkeypatch):
+    texts = ["", "one two three", "four", "", "five six seven eight nine", "ten"]
+    together = VOCABULARY.encode(texts)
+    monkeypatch.setattr(tokens, "_CHARACTERS_AT_ONCE", 8)
+    assert VOCABULARY.encode(texts) == together
+
+
 def test_a_full_word_cache_starts_again_with_the_same_tokens(monkeypatch):
     monkeypatch.setattr(tokens, "_MANY_CORES", 10_000)
     monkeypatch.setattr(tokens, "_CACHED_CHARACTERS", 3)

@@ -18,12 +18,12 @@ class Memoriser(Decider):
     known: frozenset[float]
     width = 1
 
-    def step(self, memory, moods, own):
-        return np.isin(own, list(self.known)).astype(float)
+    def step(self, memory, moods, solo):
+        return np.isin(solo, list(self.known)).astype(float)
 
     @classmethod
     def fit(cls, series, labels, condition, seed):
-        return cls(0.5, 0.5, frozenset(one.own[0] for one, label in zip(series, labels, strict=True) if label))
+        return cls(0.5, 0.5, frozenset(one.solo[0] for one, label in zip(series, labels, strict=True) if label))
 
 
 def test_every_decider_is_fitted_and_the_best_has_the_highest_f_latency():

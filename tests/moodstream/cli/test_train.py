@@ -59,7 +59,7 @@ def train(tmp_path):
 def separates(bundle, marker=MARKERS["depression"], condition=0):
     """Whether new subjects who use `marker` all peak above those who do not, in windows and in single writings."""
     series = Scorer.load(bundle, "cpu").series(list(histories(marker=marker, seed=9).values()))[condition]
-    highest = np.array([[one.moods.max(), one.own.max()] for one in series])
+    highest = np.array([[one.moods.max(), one.solo.max()] for one in series])
     return bool((highest[1::2].min(0) > highest[::2].max(0)).all())
 
 
