@@ -16,12 +16,14 @@ from model_store.dmem import Dmem, Summary
 from model_store.encoding import Encoding
 from model_store.errors import ModelError
 from model_store.text import own_words, plain
-from model_store.tokens import TOKEN, Ints, Tokens, Vocabulary, both_ends
+from model_store.tokens import TOKEN, Ints, Tokens, Vocabulary, both_ends, turns
 from model_store.weights import load_model
 from model_store.windows import window_rows
 
 Result = TypeVar("Result")
 _STORED = np.dtype("<f2")
+# Memory grows with the tokens of one pass, so more than these take several.
+_TOKENS_AT_ONCE = {"cpu": 2**17, "cuda": 2**22}
 
 
 def choose_device(name: str | None) -> torch.device:
@@ -93,7 +95,9 @@ class Scorer:
         """The encoder pass: one summary for each text's token ids, and an empty one where it has none."""
         if self.concat or not any(tokens):
             return list(tokens)
-        rows = iter(self._single_threaded(self._packed_summaries, [ids for ids in tokens if ids]))
+        texts = [ids for ids in tokens if ids]
+        passes = turns(map(len, texts), _TOKENS_AT_ONCE[self.model.device.type] * TOKEN.itemsize)
+        rows = (row for turn in passes for row in self._single_threaded(self._packed_summaries, texts[turn]))
         return [ids and next(rows) for ids in tokens]
 
     def summarise(self, texts: Sequence[str]) -> list[bytes]:

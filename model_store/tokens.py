@@ -1,7 +1,7 @@
 """Text to tokens, and tokens to padded batches of pieces."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import NamedTuple
@@ -50,9 +50,7 @@ class Vocabulary:
     def encode(self, texts: Sequence[str]) -> list[bytes]:
         """All the tokens of each text, with no special ones added. Several threads may call it at once."""
         encode = self._look_up_words if self.by_word else self._tokenize
-        turns = np.cumsum([len(text) for text in texts]) // _CHARACTERS_AT_ONCE
-        bounds = [0, *(np.flatnonzero(np.diff(turns)) + 1).tolist(), len(texts)]
-        return [ids for start, stop in pairwise(bounds) for ids in encode(texts[start:stop])]
+        return [ids for turn in turns(map(len, texts), _CHARACTERS_AT_ONCE) for ids in encode(texts[turn])]
 
     def _look_up_words(self, texts: Sequence[str]) -> list[bytes]:
         if self._cached > _CACHED_CHARACTERS:
@@ -90,6 +88,12 @@ class Pieces:
             start = max(start, int(np.searchsorted(self.lengths, (self.lengths[stop - 1] - 8) // 2)))
             yield slice(start, stop)
             stop = start
+
+
+def turns(sizes: Iterable[int], limit: int) -> list[slice]:
+    """Split items of these sizes, in order, into slices of about `limit` in all: more by one item at most."""
+    numbers = np.cumsum([*sizes]) // limit
+    return [slice(*ends) for ends in pairwise([0, *(np.flatnonzero(np.diff(numbers)) + 1).tolist(), len(numbers)])]
 
 
 def runs(starts: Ints, sizes: Ints) -> Ints:

@@ -16,8 +16,8 @@ from model_store.errors import ModelError as ModelError
 from model_store.store import find_bundle
 from moodstream.errors import CommandError as CommandError
 from moodstream.evaluation.alerts_file import read_decisions
+from moodstream.evaluation.evaluation import Evaluation as Evaluation
 from moodstream.evaluation.of_alerts import evaluate_decisions
-from moodstream.evaluation.results import Evaluation as Evaluation
 from moodstream.evaluation.results import Labels
 from moodstream.views.report import write_report as write_report
 from streams.codec import decode_writing
@@ -69,13 +69,13 @@ class Model:
     def steps(self, writings: Writings) -> Iterator[Step]:
         """`feed`, with every writing's moods. Writings are taken in batches as you iterate, so iterate to the end."""
         for batch, (outcome,) in self._session.run(_checked(writings)):
-            alerts: dict[tuple[str, str], list[Alert]] = {}
+            alerts: dict[tuple[str, int], list[Alert]] = {}
             for alert in outcome.alerts:
-                alerts.setdefault((alert.subject, alert.writing_id), []).append(alert)
+                alerts.setdefault((alert.subject, alert.writings_seen), []).append(alert)
             columns = (outcome.seen.tolist(), outcome.moods.tolist(), outcome.probabilities.tolist())
             for writing, seen, *scores in zip(batch, *columns, strict=True):
                 moods, probabilities = (dict(zip(self.conditions, one, strict=True)) for one in scores)
-                yield Step(writing, seen, moods, probabilities, alerts.get((writing.subject, writing.id), []))
+                yield Step(writing, seen, moods, probabilities, alerts.get((writing.subject, seen), []))
 
 
 def read_corpus(

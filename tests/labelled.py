@@ -5,8 +5,8 @@ from contextlib import redirect_stderr, redirect_stdout
 from io import StringIO
 from unittest.mock import patch
 
-from model_store.deciders.count import Count5, Count10
-from model_store.deciders.mlp import Mlp
+from model_store.deciders import NAMES, decider_kind
+from model_store.deciders.count import Count5
 from moodstream.cli import main
 from tests.bundles import MARKERS, STRONG, keyword_bundle
 from tests.series import population
@@ -32,10 +32,14 @@ def records(histories=HISTORIES):
     ]
 
 
+def paper_deciders():
+    """With a keyword bundle's own, these are all the deciders that a trained bundle has and `evaluate` measures."""
+    return {name: decider_kind(name).fit(*population(), "depression", 0) for name in NAMES if name != "sequential"}
+
+
 def write_labelled(folder):
     """-> the arguments that evaluate it."""
-    deciders = {"mlp": Mlp.fit(*population(), "depression", 0), "count-5": Count5(1, 0.4), "count-10": Count10(1, 1)}
-    keyword_bundle(folder / "bundle", deciders=deciders)
+    keyword_bundle(folder / "bundle", deciders={**paper_deciders(), "count-5": Count5(1, 0.4)})
     (folder / "corpus.jsonl").write_text("".join(f"{json.dumps(record)}\n" for record in records()))
     (folder / "labels.txt").write_text("".join(f"{subject} {label}\n" for subject, label in LABELS.items()))
     return [folder / "corpus.jsonl", "--labels", f"depression={folder / 'labels.txt'}", "--model", folder / "bundle"]

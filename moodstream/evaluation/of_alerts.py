@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from moodstream.evaluation.alerts_file import Decision
-from moodstream.evaluation.results import Cohort, Evaluation, Labels, Result, Run, flag_everyone, measured
+from moodstream.evaluation.evaluation import Evaluation
+from moodstream.evaluation.results import Cohort, Labels, Result, Run, flag_everyone, measured
 from streams.corpus.tally import some
 from streams.records import Writing
 

@@ -1,19 +1,18 @@
 """Evaluate every decider of a bundle in one encoder pass."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 
 import numpy as np
 
 from agents.detection.detector import Detector
 from model_store.bundle import Bundle
 from model_store.deciders import NAMES, Floats, Series
-from model_store.errors import ModelError
 from model_store.measures import Estimate, estimate
 from moodstream.errors import CommandError
+from moodstream.evaluation.evaluation import Evaluation
 from moodstream.evaluation.passages import Passage, passage
 from moodstream.evaluation.recording import Recording, record
-from moodstream.evaluation.results import Cohort, Evaluation, Labels, Result, Run, Timeline, flag_everyone, measured
+from moodstream.evaluation.results import Cohort, Labels, Result, Run, Timeline, flag_everyone, measured
 from streams.records import Alert, Writing
 
 RANKED_AFTER = (1, 100, 500, 1000)
@@ -33,11 +32,9 @@ def evaluate_bundle(
     conditions = bundle.manifest.conditions
     if unknown := [condition for condition in labels if condition not in conditions]:
         raise CommandError(f"{bundle.label} has no condition {unknown[0]}: label one of {', '.join(conditions)}")
-    detectors = [chosen := Detector(bundle, decider, budget, device, rounds=rounds)]
-    for name in (name for name in NAMES if name != chosen.decider):
-        # A bundle from an earlier release lacks the deciders that came later.
-        with suppress(ModelError):
-            detectors.append(Detector(bundle, name, rounds=rounds, scorer=chosen.scorer))
+    chosen = Detector(bundle, decider, budget, device, rounds=rounds)
+    others = [Detector(bundle, name, rounds=rounds, scorer=chosen.scorer) for name in NAMES if name != chosen.decider]
+    detectors = [chosen, *others]
     recording = record(detectors, writings, {subject for one in labels.values() for subject in one}, text)
     results = {
         condition: _result(detectors, recording, condition, Cohort.of(condition, by_subject, recording.writings))
@@ -79,9 +76,9 @@ def _rankings(cohort: Cohort, probabilities: Sequence[Floats]) -> dict[int, Esti
 
 
 def _timeline(track: Floats, passages: list[Passage]) -> Timeline:
-    moods, own, probabilities = track[:3]
-    evidence = np.flatnonzero(own)
-    return Timeline(Series(moods[evidence], own[evidence], evidence + 1), probabilities[evidence], passages)
+    moods, solo, probabilities = track[:3]
+    evidence = np.flatnonzero(solo)
+    return Timeline(Series(moods[evidence], solo[evidence], evidence + 1), probabilities[evidence], passages)
 
 
 def _passages(detector: Detector, recording: Recording, alert: Alert) -> list[Passage]:

@@ -16,7 +16,7 @@ from streams.records import Alert, Writing
 @dataclass
 class Recording:
     writings: Counter[str] = field(default_factory=Counter)  # of every subject, labelled or not
-    # By subject: [writings, 2 + detectors, conditions], of moods, own moods and then each detector's probabilities.
+    # By subject: [writings, 2 + detectors, conditions], of moods, solo moods and then each detector's probabilities.
     tracks: dict[str, Floats] = field(default_factory=dict)
     # By decider and condition, then by subject.
     alerts: dict[tuple[str, str], dict[str, list[Alert]]] = field(default_factory=dict)
@@ -46,9 +46,9 @@ def record(
             by_subject = recording.alerts.setdefault((alert.decider, alert.condition), {})
             by_subject.setdefault(alert.subject, []).append(alert)
         if keep_text:
-            alerted = {(alert.subject, alert.writing_id) for alert in chosen.alerts}
+            alerted = {(alert.subject, alert.writings_seen) for alert in chosen.alerts}
             for writing, seen, mood in zip(batch, chosen.seen.tolist(), chosen.own.max(1), strict=True):
-                if mood >= NOTABLE or (writing.subject, writing.id) in alerted:
+                if mood >= NOTABLE or (writing.subject, seen) in alerted:
                     recording.texts[writing.subject, writing.id] = seen, writing
 
     if numbers:

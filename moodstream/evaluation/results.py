@@ -1,4 +1,4 @@
-"""What an evaluation finds, and the JSON that it prints."""
+"""What an evaluation finds for one condition."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -116,41 +116,6 @@ class Result:
     @property
     def estimates(self) -> dict[str, Estimate]:
         return {name: run.figures for name, run in self.compared.items()}
-
-
-@dataclass(frozen=True, repr=False)
-class Evaluation:
-    source: str  # the bundle, or the file of alerts
-    results: dict[str, Result]  # by condition
-    checksum: str | None = None
-    rounds: int | None = None
-    trained_on: Mapping[str, str] = field(default_factory=dict)
-
-    def __repr__(self) -> str:
-        from moodstream.evaluation.text import as_text
-
-        return as_text(self)
-
-    def as_json(self) -> dict[str, dict[str, Any]]:
-        """By condition: the chosen decider's measures as fractions, and everything else under further keys."""
-        return {
-            condition: {
-                **result.run.as_json(result.cohort),
-                "decider": result.chosen,
-                "source": self.source,
-                "checksum": self.checksum,
-                "rounds": self.rounds,
-                "subjects": len(result.cohort.subjects),
-                "at_risk": int(result.cohort.at_risk.sum()),
-                "writings": int(result.cohort.writings.sum()),
-                "labels_without_writings": result.cohort.without_writings,
-                "subjects_without_label": result.cohort.without_label,
-                "notes": list(result.notes),
-                "flag_everyone": result.baseline.as_json(result.cohort),
-                "deciders": {name: run.as_json(result.cohort) for name, run in result.runs.items()},
-            }
-            for condition, result in self.results.items()
-        }
 
 
 def flag_everyone(cohort: Cohort) -> Run:

@@ -1,15 +1,15 @@
 """An evaluation as terminal text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from moodstream.evaluation.figures import MEASURES, RANKINGS, interval, written
-from moodstream.evaluation.results import Evaluation, Result
+from moodstream.evaluation.results import Result
 from moodstream.views.layout import aligned
 from moodstream.views.terminal import printable
 
 
-def as_text(evaluation: Evaluation) -> str:
-    blocks = (_lines(evaluation.source, condition, result) for condition, result in evaluation.results.items())
+def as_text(source: str, results: Mapping[str, Result]) -> str:
+    blocks = (_lines(source, condition, result) for condition, result in results.items())
     return "\n\n\n".join("\n".join(map(printable, lines)) for lines in blocks)
 
 

@@ -11,6 +11,7 @@ from model_store.deciders import NAMES, Series, decider_kind, load_deciders
 from model_store.deciders.bvi import Bvi
 from model_store.deciders.forest import Forest
 from model_store.deciders.mlp import Mlp
+from model_store.errors import ModelError
 from model_store.measures import decision_measures, first_alert
 from tests.bundles import keyword_bundle
 from tests.series import population
@@ -105,3 +106,8 @@ for name in deciders.NAMES:
 print({"sklearn", "scipy", "torch"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script, bundle.folder], text=True) == "set()\n"
+
+
+def test_a_decider_that_the_bundle_lacks_is_named(tmp_path):
+    with pytest.raises(ModelError, match="has no forest decider"):
+        load_deciders(keyword_bundle(tmp_path / "bundle"), "forest")

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from moodstream.evaluation import figures
-from moodstream.evaluation.results import Evaluation
+from moodstream.evaluation.evaluation import Evaluation
 from moodstream.evaluation.text import budget_line
 from moodstream.views.pages import write_page
 from moodstream.views.report import charts, curves, timelines

@@ -82,11 +82,11 @@ def test_five_runs_get_detects_decisions_from_one_encoder_pass(submit, bundle, h
     deciders = (*DECIDERS, *DECIDERS, "sequential")
     with (
         LabServer(histories, runs=5) as server,
-        patch.object(Scorer, "summarise", autospec=True, side_effect=Scorer.summarise) as summarise,
+        patch.object(Scorer, "encode", autospec=True, side_effect=Scorer.encode) as encode,
     ):
         result = submit(server, deciders=deciders)
     assert result.exit_code == 0, result.exception
-    assert summarise.call_count == ROUNDS
+    assert encode.call_count == ROUNDS
     assert "run 0 (sequential): 3 of 5 subjects flagged" in result.stdout
     assert_answers_are_detects(server, bundle, deciders)
 

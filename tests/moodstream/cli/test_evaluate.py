@@ -54,7 +54,7 @@ def test_rankings_take_the_highest_probability_so_far_that_detect_gives(found, a
         assert figures["auc"] == pytest.approx(roc_auc_score([LABELS[s] for s in highest], list(highest.values())))
 
 
-@pytest.mark.parametrize("decider", ["sequential", "mlp", "count-5"])
+@pytest.mark.parametrize("decider", ["sequential", "mlp", "forest", "bvi", "count-5"])
 def test_each_compared_decider_scores_as_the_alerts_that_detect_prints(found, arguments, tmp_path, decider):
     (tmp_path / "alerts").write_text(command("detect", arguments[0], *arguments[3:], "--json", "--decider", decider)[0])
     from_file = evaluated(*arguments, "--alerts", tmp_path / "alerts")
@@ -65,12 +65,12 @@ def test_each_compared_decider_scores_as_the_alerts_that_detect_prints(found, ar
 
 
 def test_all_deciders_and_conditions_share_one_encoding_of_labelled_writings(arguments, monkeypatch):
-    sizes, summarise = [], Scorer.summarise
-    monkeypatch.setattr(Scorer, "summarise", lambda self, texts: sizes.append(len(texts)) or summarise(self, texts))
+    sizes, encode = [], Scorer.encode
+    monkeypatch.setattr(Scorer, "encode", lambda self, texts: sizes.append(len(texts)) or encode(self, texts))
     labels = {"depression": LABELS, "Self harm": {"early": 0, "late": 1}}
     found = moodstream.evaluate(arguments[0], labels, arguments[-1]).as_json()
     assert sum(sizes) == 80
-    assert list(found["depression"]["deciders"]) == ["sequential", "mlp", "count-5", "count-10"]
+    assert list(found["depression"]["deciders"]) == ["sequential", "mlp", "forest", "bvi", "count-5", "count-10"]
     assert (found["self-harm"]["subjects"], found["self-harm"]["recall"]) == (2, 0)
 
 
@@ -90,7 +90,7 @@ def test_the_threshold_drops_in_the_last_rounds_only_when_their_number_is_given(
 def test_the_table_names_every_measure_and_what_was_left_out(arguments, offline_env):
     done = run(offline_env, "evaluate", *arguments)
     rows = {line[:10].strip(): line[10:].split() for line in done.stdout.split("\n\n")[1].splitlines()}
-    assert rows[""] == ["sequential", "95%", "interval", "mlp", "count-5", "count-10", "everyone"]
+    assert rows[""] == ["sequential", "95%", "interval", "mlp", "forest", "bvi", "count-5", "count-10", "everyone"]
     assert (rows["Precision"][0], rows["Precision"][-1]) == ("0.667", "0.500")
     assert {"F1", "ERDE5", "ERDE50", "Latency", "Speed", "F latency", "AUC", "P@10", "NDCG@100"} < set(rows)
     assert "40.00 false alerts per 1,000 control writings" in done.stdout
@@ -108,7 +108,7 @@ def test_the_table_names_every_measure_and_what_was_left_out(arguments, offline_
         (["--text"], "add --report"),
         (["--alerts", "{labels}", "--rounds", "5"], "--rounds needs a model"),
         (["--alerts", "{labels}"], "needs a header that names its columns"),
-        (["--decider", "forest"], "has no forest decider"),
+        (["--decider", "oracle"], "unknown decider 'oracle'"),
     ],
 )
 def test_a_mistaken_command_gets_one_line_that_names_the_cause(arguments, tmp_path, more, message):

@@ -7,10 +7,12 @@ from moodstream.views.report.curves import f1_by_writings, trade_off
 from moodstream.views.report.timelines import WIDTH, groups
 from tests.browser import open_page
 from tests.bundles import MARKERS, keyword_bundle
-from tests.labelled import HISTORIES, LABELS, SIGN, command, records, write_labelled
+from tests.labelled import HISTORIES, LABELS, SIGN, command, paper_deciders, records, write_labelled
 
 HOSTILE_ID = '"><img src=x onerror=alert(1)></bdi></svg>{{ 7*7 }}\u202e' + "w" * 150
-HOSTILE_TEXT = f"</blockquote><script>alert(2)</script><style>p{{display:none}}</style> {SIGN} <!-- \x1b" + "w" * 500
+# A browser obeys these tags. With an attribute that has no value, they count as the author's words and reach the page.
+HOSTILE_TEXT = f"</blockquote x><script x>alert(2)</script x><style x>p{{display:none}}</style x> {SIGN} <!-- \x1b"
+HOSTILE_TEXT += "w" * 500
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +25,7 @@ def attentive_bundle(folder):
     plain = keyword_bundle(folder / "plain", ("depression",))
     model, vocabulary = load_model(plain)
     model.head.attention.weight.data[0, 0] = 1
-    deciders = {"depression": {"sequential": load_deciders(plain, "sequential")[0]}}
+    deciders = {"depression": {"sequential": load_deciders(plain, "sequential")[0], **paper_deciders()}}
     details = {"name": "keyword", "version": 1, "decider": "sequential", "trained_on": {"depression": "<b>words</b>"}}
     return save_model(folder / "attentive", model, vocabulary, deciders, **details).folder
 
@@ -38,7 +40,7 @@ def test_in_chromium_hostile_ids_and_text_stay_text_and_the_page_needs_nothing_e
         assert page.locator("h1").all_inner_texts() == ["keyword@1 on </title><h1>forged"]
         caught = page.locator(".true_positives .subject")
         assert caught.locator(".id").all_inner_texts() == ["early", HOSTILE_ID.replace("\u202e", "\\u202e"), "late"]
-        assert "</blockquote><script>alert(2)</script>" in caught.nth(1).locator("blockquote").inner_text()
+        assert "</blockquote x><script x>alert(2)</script x>" in caught.nth(1).locator("blockquote").inner_text()
         assert caught.nth(1).locator("mark").all_inner_texts() == [f"{MARKERS['depression']} "]
         assert (caught.locator("line.alert").count(), page.locator(".false_negatives line.alert").count()) == (3, 0)
         shown = page.inner_text("body")
@@ -49,7 +51,7 @@ def test_in_chromium_hostile_ids_and_text_stay_text_and_the_page_needs_nothing_e
         assert page.locator("tr.chosen td span").first.inner_text() == f"{f_latency:.3f}"
         assert [
             line.evaluate("line => line.getTotalLength() > 400") for line in page.locator(".chart polyline").all()
-        ] == [True] * 5
+        ] == [True] * 10
         for width in (1200, 360):
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") <= width
