@@ -6,8 +6,6 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.paper_baseline import stock_moods
-from benchmarks.paper_speed import as_stock, served_moods
 from model_store.dmem import Dmem
 from model_store.encoders.awd_lstm import AwdLstm, locked_dropout
 from model_store.encoders.lstm_serving import WORTH_ROUNDING, CpuLstm
@@ -36,6 +34,17 @@ def lively(width=10, hidden=22):
     return encoder
 
 
+@torch.no_grad()
+def stock_moods(model, text):
+    """The paper's equations on one text, through PyTorch's own bidirectional layers."""
+    head, states = model.head, model.encoder.words(torch.tensor([WORDS.index(word) for word in text.split()]))
+    for layer in model.encoder.layers:
+        states = layer(states)[0]
+    attended = torch.einsum("tc,td,cdh->ch", head.attention(states).softmax(0), states, head.from_attended)
+    hidden = attended + (head.from_peak(states.amax(0)) + head.from_mean(states.mean(0))).view(head.shape)
+    return ((hidden.relu() * head.out).sum(1) + head.out_bias).sigmoid().numpy()
+
+
 def on_cpu(encoder, product):
     return CpuLstm(encoder.words, encoder.weights(), encoder.longest, product)
 
@@ -58,8 +67,10 @@ def test_served_moods_are_stock_pytorchs_however_sharp_the_classifier(monkeypatc
     model.head.out.data.normal_(0, sharpness)
     model.encoder.config["int8_error"] = error = int8_error(model, word_vocabulary(), "concat", subjects)
     assert (quickest_product(error) is in_int8) == (rounded and has_int8())
-    expected = stock_moods(subjects, model=as_stock(model, word_vocabulary()))
-    moods = served_moods(Scorer(model, word_vocabulary(), "concat"), subjects)
+    windows = [" ".join(texts[max(0, n - 4) : n + 1]) for texts in subjects for n, text in enumerate(texts) if text]
+    expected = np.array([stock_moods(model, window) for window in windows])
+    served = Scorer(model, word_vocabulary(), "concat").series(subjects)
+    moods = np.array([np.concatenate([one.moods for one in condition]) for condition in served]).T
     assert np.ptp(expected, axis=0).max() > 0.02
     np.testing.assert_allclose(moods, expected, atol=0.01 if rounded else 1e-3)
 
