@@ -1,14 +1,21 @@
 import signal
 import sys
-from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
 from hashlib import sha256
 from typing import Annotated
 
-from typer import Option
+from typer import Exit, Option
 
 from moodstream.cli.options import Brokers, Json, Prefix
-from streams.conditions import condition_name
+from streams.conditions import condition_names
+
+
+def _print_new_secret(asked: bool) -> None:
+    if asked:
+        from streams.delivery.webhook import new_secret
+
+        print(new_secret())
+        raise Exit
 
 
 def alerts(
@@ -21,7 +28,7 @@ def alerts(
     condition: Annotated[list[str] | None, Option(metavar="NAME", help="Only this condition. May be repeated.")] = None,
     group: Annotated[
         str | None,
-        Option(metavar="NAME", help="Resume where this group stopped. A new group starts at the oldest alert."),
+        Option(metavar="NAME", help="Resume where this group stopped. A new one starts at the oldest alert."),
     ] = None,
     webhook: Annotated[
         str | None,
@@ -35,14 +42,18 @@ def alerts(
         float | None, Option(min=0, metavar="SECONDS", help="Fail after retrying one alert this long [never].")
     ] = None,
     allow_http: Annotated[bool, Option("--allow-http", help="Let the webhook be http:// on another host.")] = False,
+    new_secret: Annotated[
+        bool,
+        Option("--new-secret", callback=_print_new_secret, help="Print a new MOODSTREAM_WEBHOOK_SECRET, and exit."),
+    ] = False,
     as_json: Json = False,
     brokers: Brokers = None,
     prefix: Prefix = None,
 ) -> None:
     """Follow the alerts topic, as a table or as JSON Lines, or deliver it to a webhook.
 
-    Each row ends with the subject's recent moods, oldest first. An alert that was published twice is shown once.
-    `moodstream subject show ID` gives the evidence behind one.
+    Each row ends with the subject's recent moods, oldest first. An alert that was published twice is shown once, and
+    one that `subject forget` has erased is withheld. `moodstream subject show ID` gives the evidence behind an alert.
 
     \b
     Examples:
@@ -53,11 +64,10 @@ def alerts(
     from agents.settings import load_settings
     from moodstream.views.terminal import note, print_alerts
     from streams.kafka.alerts import follow_alerts
-    from streams.records import Alert
 
     settings = load_settings(brokers=brokers, prefix=prefix)
     kafka = settings.kafka
-    conditions = sorted({condition_name(name) for names in condition or () for name in names.split(",")})
+    conditions = condition_names(condition)
     if conditions:
         _note_unusual(conditions)
     if webhook is not None and group is None:
@@ -66,25 +76,30 @@ def alerts(
     # Stopping by either signal saves the group's position.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack, suppress(KeyboardInterrupt):
-        following = follow_alerts(
-            kafka, from_beginning=from_beginning, until_idle=until_idle, group=group, conditions=conditions, warn=note
-        )
-        stack.enter_context(closing(following))
-        shown: Iterator[Alert] = following
+        deliver = None
         if webhook is not None:
             from streams.delivery.webhook import open_webhook
 
-            secret = settings.webhook_secret
-            shown = map(stack.enter_context(open_webhook(webhook, secret, note, give_up, allow_http)), following)
+            deliver = stack.enter_context(open_webhook(webhook, settings.webhook_secret, note, give_up, allow_http))
+        following = follow_alerts(
+            kafka,
+            from_beginning=from_beginning,
+            until_idle=until_idle,
+            group=group,
+            conditions=conditions,
+            deliver=deliver,
+            warn=note,
+        )
+        stack.enter_context(closing(following))
         if sys.stderr.isatty():
             note(f"Following {kafka.topic('alerts')}; Ctrl-C stops.")
-        if not print_alerts(shown, as_json):
+        if not print_alerts(following, as_json):
             asked = f" for {', '.join(conditions)}" if conditions else ""
             note(f"No alerts{asked}." if from_beginning else f"No new alerts{asked}.")
 
 
 def _note_unusual(conditions: list[str]) -> None:
-    """A misspelt filter is silent for ever. It is not refused, since the workers' bundle may name any condition."""
+    """A misspelt condition would match no alert. It is not refused, since a trained bundle may name any condition."""
     from model_store.bundle import BUILT_IN, open_bundle
     from moodstream.views.terminal import note
 

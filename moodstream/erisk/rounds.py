@@ -1,16 +1,23 @@
 """Answering each round exactly once, over a protocol whose answers name no round."""
 
-import time
 from collections.abc import Callable, Iterator
+from typing import Any
+
+from tenacity import RetryCallState, Retrying, retry_if_result, stop_after_attempt, stop_after_delay
 
 from moodstream.erisk.journal import Journal
-from moodstream.erisk.lab import Fate, Lab, Served
+from moodstream.erisk.lab import Lab, Served, Submission
 from moodstream.erisk.scoring import Runs
 from moodstream.errors import CommandError
 from streams.corpus.tally import counted
-from streams.delivery.web import pauses
+from streams.delivery.web import BACKOFF
 
 _TRIES = 10
+# Tries again while the result is None, and returns None when it stops.
+_UNTIL_NOT_NONE: dict[str, Any] = {
+    "retry": retry_if_result(lambda result: result is None),
+    "retry_error_callback": lambda state: None,
+}
 
 
 def take_part(lab: Lab, journal: Journal, runs: Runs, patience: float, warn: Callable[[str], None]) -> Iterator[int]:
@@ -37,28 +44,17 @@ def _answer(lab: Lab, journal: Journal, runs: Runs, patience: float, warn: Calla
     under way, has stayed there for `patience` seconds.
     """
     number, answers = runs.progress.round, runs.progress.answers
-    waits, resent = pauses(), set[int]()
-    for _ in range(_TRIES):
+    resent: set[int] = set()
+
+    def try_once() -> list[Served] | None:
+        """None if the round is still open, and some run has to be sent again."""
         for run in sorted(set(range(len(answers))) - journal.sent().keys()):
-            journal.mark(run, confirmed=False)
-            fate, cause = lab.submit(run, list(answers[run].values()))
-            # The server may well refuse what it has already.
-            if fate is Fate.TAKEN or (fate is Fate.REFUSED and run in resent):
-                journal.mark(run, confirmed=True)
-            elif fate is Fate.REFUSED:
-                journal.unmark(run)
-                raise CommandError(f"{lab.name} refused run {run} of round {number} ({cause})")
-            else:
-                warn(f"round {number}, run {run}: no confirmation from {lab.name} ({cause})")
-                resent.add(run)
-                if fate is Fate.FAILED:
-                    journal.unmark(run)
-                    time.sleep(next(waits))
-            # Once a run is in doubt, any request may be the one that closes the round.
+            # Once a run is in doubt, any earlier request may turn out to have closed the round.
             if resent and (served := _next_round(lab, number, 0, warn)) is not None:
                 return served
+            send(run)
         if len(journal.sent()) < len(answers):
-            continue
+            return _next_round(lab, number, 0, warn)
         if (served := _next_round(lab, number, patience, warn)) is not None:
             return served
         doubtful = [run for run, confirmed in journal.sent().items() if not confirmed]
@@ -70,16 +66,43 @@ def _answer(lab: Lab, journal: Journal, runs: Runs, patience: float, warn: Calla
         for run in doubtful:
             journal.unmark(run)
             resent.add(run)
-    raise CommandError(f"{lab.name} did not take round {number} in {_TRIES} tries: run this again to resume")
+        return None
+
+    def send(run: int) -> None:
+        journal.mark(run, confirmed=False)
+        submission, cause = lab.submit(run, list(answers[run].values()))
+        # The server may well refuse what it has already.
+        if submission is Submission.ACCEPTED or (submission is Submission.REFUSED and run in resent):
+            journal.mark(run, confirmed=True)
+        elif submission is Submission.REFUSED:
+            journal.unmark(run)
+            raise CommandError(f"{lab.name} refused run {run} of round {number} ({cause})")
+        else:
+            warn(f"round {number}, run {run}: no confirmation from {lab.name} ({cause})")
+            resent.add(run)
+            if submission is Submission.FAILED:
+                journal.unmark(run)
+
+    served = Retrying(wait=BACKOFF, stop=stop_after_attempt(_TRIES), **_UNTIL_NOT_NONE)(try_once)
+    if served is None:
+        raise CommandError(f"{lab.name} did not take round {number} in {_TRIES} tries: run this again to resume")
+    return served
 
 
 def _next_round(lab: Lab, number: int, patience: float, warn: Callable[[str], None]) -> list[Served] | None:
-    deadline, waits, told = time.monotonic() + patience, pauses(), False
-    while (served := lab.current_round()) and served[0].number == number:
-        if (left := deadline - time.monotonic()) <= 0:
-            return None
-        if not told:
+    """The round after `number`, or None if the server is still at `number` after `patience` seconds."""
+
+    def moved_on() -> list[Served] | None:
+        served = lab.current_round()
+        return None if served and served[0].number == number else served
+
+    def tell_once(state: RetryCallState) -> None:
+        if state.attempt_number == 1:
             warn(f"{lab.name} is still at round {number}; waiting up to {patience:g} s for it (--patience)")
-            told = True
-        time.sleep(min(next(waits), left))
-    return served
+
+    return Retrying(
+        wait=lambda state: min(BACKOFF(state), max(patience - (state.seconds_since_start or 0), 0)),
+        stop=stop_after_delay(patience),
+        before_sleep=tell_once,
+        **_UNTIL_NOT_NONE,
+    )(moved_on)

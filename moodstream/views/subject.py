@@ -12,7 +12,7 @@ from moodstream.views import pages
 from moodstream.views.terminal import printable, sparkline
 from streams.records import Alert, Writing
 
-# By writing id; None when the words were not asked for.
+# By the evidence's place; None when the words were not asked for.
 Words = Mapping[str, Writing] | None
 
 GONE = "Kafka no longer holds this writing."
@@ -22,7 +22,11 @@ _WIDTH = 60
 def as_json(subject: Subject, words: Words) -> str:
     document = to_builtins(subject)
     if words is not None:
-        document["writings"] = {id: {"title": writing.title, "text": writing.text} for id, writing in words.items()}
+        writings = document["writings"] = {}
+        for place, writing in words.items():
+            # By id, except that a further version of an edited writing goes by its place.
+            key = place if writing.id in writings else writing.id
+            writings[key] = {"title": writing.title, "text": writing.text, "place": place}
     return json.dumps(document)
 
 
@@ -68,7 +72,7 @@ def _alert_lines(alert: Alert, words: Words) -> Iterator[str]:
     )
     for evidence in alert.evidence:
         yield f"  mood {evidence.mood:.2f}  {evidence.time:%Y-%m-%d %H:%M}  {evidence.id}  {evidence.place}"
-        if words is not None and (writing := words.get(evidence.id)):
+        if words is not None and (writing := words.get(evidence.place)):
             yield from (f"    | {line}" for line in f"{writing.title}\n{writing.text}".strip().splitlines())
         elif words is not None:
             yield f"    {GONE}"

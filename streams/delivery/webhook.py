@@ -1,6 +1,7 @@
 """Delivering alerts over HTTP, signed as the Standard Webhooks specification describes."""
 
 import hmac
+import secrets
 import time
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterator
@@ -10,53 +11,74 @@ from urllib.parse import quote
 import httpx
 
 from streams.codec import encode
-from streams.delivery.web import LONGEST_PAUSE, is_passing, pauses, shown, web_client
+from streams.delivery.web import TemporaryFailure, host_of, is_temporary, retrying, web_client
 from streams.errors import StreamError
+from streams.kafka.alerts import Deliver
 from streams.records import Alert
 
 _TIMEOUT_SECONDS = 15
+_PREFIX = "whsec_"
+
+
+def new_secret() -> str:
+    """A secret in the form that every Standard Webhooks library takes."""
+    return _PREFIX + b64encode(secrets.token_bytes(32)).decode()
 
 
 @contextmanager
 def open_webhook(
     url: str, secret: str, warn: Callable[[str], None], give_up: float | None = None, allow_http: bool = False
-) -> Iterator[Callable[[Alert], Alert]]:
-    """Yields `deliver(alert)`, which returns the alert only once the receiver has answered 2xx."""
-    key = _key(secret)
+) -> Iterator[Deliver]:
+    """Yields a `deliver` for `follow_alerts`, which returns True only once the receiver has answered 2xx.
 
-    def deliver(alert: Alert) -> Alert:
-        body, start, waits = encode(alert), time.monotonic(), pauses()
-        while True:
-            wait = next(waits)
-            try:
-                # The reply's body is never read, so its size cannot matter.
-                with client.stream("POST", url, content=body, headers=_headers(key, alert.id, body)) as reply:
-                    if reply.is_success:
-                        return alert
-                cause, passing = f"HTTP {reply.status_code}", is_passing(reply.status_code)
-                if (asked := reply.headers.get("retry-after", "")).isdecimal():
-                    wait = max(wait, min(float(asked), 10 * LONGEST_PAUSE))
-            except httpx.HTTPError as error:
-                cause, passing = type(error).__name__, True
-            failure = f"the webhook at {shown(url)} did not take alert {alert.id} ({cause})"
-            if not passing or (give_up is not None and time.monotonic() + wait - start > give_up):
-                raise StreamError(f"{failure}: the next run starts with it")
-            warn(f"{failure}; trying again in {wait:.1f} s")
-            time.sleep(wait)
+    It raises `StreamError` if the receiver refuses an alert, or has not taken it after `give_up` seconds.
+    """
+    key = _key(secret, warn)
+
+    def post(alert: Alert, is_erased: Callable[[], bool]) -> bool:
+        if is_erased():
+            return False
+        body, failure = encode(alert), f"the webhook at {host_of(url)} did not take alert {alert.id}"
+        try:
+            # The reply's body is never read, so its size cannot matter.
+            with client.stream("POST", url, content=body, headers=_headers(key, alert.id, body)) as reply:
+                if reply.is_success:
+                    return True
+        except httpx.HTTPError as error:
+            raise TemporaryFailure(f"{failure} ({type(error).__name__})") from None
+        failure, pause = f"{failure} (HTTP {reply.status_code})", reply.headers.get("retry-after", "")
+        if is_temporary(reply.status_code):
+            raise TemporaryFailure(failure, float(pause) if pause.isdecimal() else 0.0)
+        raise StreamError(f"{failure}: the next run starts with it")
+
+    def deliver(alert: Alert, is_erased: Callable[[], bool]) -> bool:
+        tries = retrying(give_up, lambda failure, pause: warn(f"{failure}; trying again in {pause:.1f} s"))
+        try:
+            return tries(post, alert, is_erased)
+        except TemporaryFailure as failure:
+            raise StreamError(f"{failure}: the next run starts with it") from None
 
     with web_client(url, "--webhook", _TIMEOUT_SECONDS, allow_http) as client:
         yield deliver
 
 
-def _key(secret: str) -> bytes:
-    try:
-        key = (
-            b64decode(secret.removeprefix("whsec_"), validate=True) if secret.startswith("whsec_") else secret.encode()
+def _key(secret: str, warn: Callable[[str], None]) -> bytes:
+    if secret and not secret.strip().startswith(_PREFIX):
+        warn(
+            f"MOODSTREAM_WEBHOOK_SECRET does not start with {_PREFIX}, so its own bytes are the key. A receiver that "
+            f"uses a Standard Webhooks library needs it as {_PREFIX} and the Base64 of those bytes"
         )
+        return secret.encode()
+    # The libraries take Base64 with or without its padding.
+    encoded = secret.strip().removeprefix(_PREFIX).rstrip("=")
+    try:
+        key = b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
     except ValueError:
-        raise StreamError("MOODSTREAM_WEBHOOK_SECRET must be Base64 after whsec_") from None
+        raise StreamError(f"MOODSTREAM_WEBHOOK_SECRET must be Base64 after {_PREFIX}") from None
     if not key:
-        raise StreamError("--webhook signs its requests: set MOODSTREAM_WEBHOOK_SECRET, as to `openssl rand -hex 32`")
+        raise StreamError(
+            "--webhook needs MOODSTREAM_WEBHOOK_SECRET to sign with: `moodstream alerts --new-secret` makes one"
+        )
     return key
 
 

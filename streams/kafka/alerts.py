@@ -1,35 +1,43 @@
 """Reading the alerts topic: all that it holds now, or each alert as it comes."""
 
 import logging
-import re
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Generator, Iterator
 from contextlib import suppress
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from kafka import KafkaConsumer, TopicPartition
-from kafka.errors import KafkaError, KafkaTimeoutError
-from kafka.structs import OffsetAndMetadata
+from kafka.errors import AuthorizationError, KafkaError, KafkaTimeoutError
+from tenacity import RetryCallState, Retrying, retry_if_exception, wait_fixed
 
 from streams.codec import decode_alert
 from streams.errors import Malformed, StreamError
 from streams.kafka import clients
 from streams.kafka.connection import Kafka
+from streams.kafka.erasures import ErasureCheck, erasure_check
+from streams.kafka.groups import Group, group_id
 from streams.kafka.topics import ensure_topics
 from streams.records import Alert
+
+T = TypeVar("T")
+# Sends an alert somewhere, and returns whether it did. Before each try it asks its second argument whether the alert
+# has been erased meanwhile, and if so returns False.
+Deliver = Callable[[Alert, Callable[[], bool]], bool]
 
 REMEMBERED_IDS = 100_000
 _CHECK_SECONDS = 10
 _JOIN_SECONDS = 60
 _POLL_MS = 200
 _NOT_JOINED = "has not let it join its group (is another member stuck on an alert, or the coordinator down?)"
+_SILENT = "stopped answering"
 
 _log = logging.getLogger(__name__)
 
 
 def read_alerts(kafka: Kafka) -> list[Alert]:
-    """Every alert that the topic holds, once, without waiting for more."""
+    """Every alert that the topic holds and no erasure covers, once, without waiting for more."""
     return list(follow_alerts(kafka, from_beginning=True, until_idle=0))
 
 
@@ -40,47 +48,175 @@ def follow_alerts(
     until_idle: float | None = None,
     group: str | None = None,
     conditions: Collection[str] = (),
+    deliver: Deliver | None = None,
     warn: Callable[[str], None] = _log.warning,
 ) -> Generator[Alert, None, None]:
-    """Alerts without repeats, until the topic is read to its end and has been quiet for `until_idle` seconds.
+    """Yields the alerts for `conditions` (by default all), without repeats and without those that an erasure covers.
 
-    A group starts at the oldest alert and then resumes where it stopped. An alert counts as handled, and may be
-    committed, only once the caller asks for the next.
+    It ends once the topic is read to its end and has been quiet for `until_idle` seconds, and then raises
+    `StreamError` if the broker does not answer. With no `until_idle` it never ends, and waits for such a broker.
+
+    A `group` starts at the oldest alert and later resumes where it stopped. An alert counts as handled only once the
+    caller asks for the next. With `deliver`, an alert is yielded only after that has sent it.
     """
-    if group is not None and not re.fullmatch(r"[\w.-]{1,100}", group, re.ASCII):
-        raise StreamError("--group may hold only letters, digits, '.', '_' and '-', 100 at most")
-    ensure_topics(kafka, only="alerts")
-    seen: OrderedDict[str, None] = OrderedDict()
-    recalled = set()
-    with clients.consumer(kafka, **_config(kafka, group)) as consumer:
-        membership = clients.join(consumer, kafka.topic("alerts")) if group else None
-        if not group:
-            _assign(consumer, kafka.topic("alerts"), from_beginning)
-        handled: dict[TopicPartition, OffsetAndMetadata] = {}
-        try:
-            for partition, records in _polled(consumer, kafka, membership, until_idle, warn):
-                if group and partition not in recalled:
-                    # A worker may resend an alert after the group has stopped, so it looks back as it resumes.
-                    seen |= dict.fromkeys(_ids_before(kafka, partition, records[0].offset))
-                    recalled.add(partition)
-                for record in records:
-                    alert = _decoded(record, warn)
-                    if alert and (not conditions or alert.condition in conditions) and alert.id not in seen:
-                        yield alert
-                        seen[alert.id] = None
-                        if len(seen) > REMEMBERED_IDS:
-                            seen.popitem(last=False)
-                    handled[partition] = OffsetAndMetadata(record.offset + 1, "", -1)
-                if group:
-                    _commit(consumer, handled, warn)
-        finally:
+    config = _config(None if group is None else group_id(kafka, group))
+    ensure_topics(kafka, only=("alerts", "control"))
+    with clients.consumer(kafka, **config) as consumer, erasure_check(kafka) as erasures:
+        follower = _Follower(kafka, consumer, erasures, until_idle, warn)
+        if group is None:
+            follower.assign(from_beginning)
+        else:
+            follower.join(group, conditions)
+        yield from follower.alerts(conditions, deliver)
+
+
+class _Follower:
+    """The state of one call of `follow_alerts`."""
+
+    def __init__(
+        self,
+        kafka: Kafka,
+        consumer: KafkaConsumer,
+        erasures: ErasureCheck,
+        until_idle: float | None,
+        warn: Callable[[str], None],
+    ) -> None:
+        self._kafka, self._consumer, self._erasures = kafka, consumer, erasures
+        self._topic, self._until_idle, self._warn = kafka.topic("alerts"), until_idle, warn
+        self._group: Group | None = None
+        self._seen: OrderedDict[tuple[str, int], None] = OrderedDict()
+        self._resumed: set[TopicPartition] = set()
+        self._retrying = Retrying(retry=retry_if_exception(_may_pass), wait=wait_fixed(1), after=self._tell_once)
+
+    def assign(self, from_beginning: bool) -> None:
+        partitions = clients.partitions(self._consumer, self._topic)
+        self._consumer.assign(partitions)
+        if not from_beginning:
+            for partition, end in self._consumer.end_offsets(partitions).items():
+                self._consumer.seek(partition, end)
+
+    def join(self, name: str, conditions: Collection[str]) -> None:
+        self._group = Group(self._consumer, name, conditions, self._warn)
+        self._group.join(self._topic)
+
+    def alerts(self, conditions: Collection[str], deliver: Deliver | None) -> Iterator[Alert]:
+        group = self._group
+        for partition, records in self._batches():
             if group:
-                _commit(consumer, handled, warn)
+                self._patiently(partial(group.check, partition))
+                self._recall_earlier(partition, records[0].offset)
+            try:
+                for record in records:
+                    alert = self._decoded(record)
+                    if alert and (not conditions or alert.condition in conditions):
+                        yield from self._unless_withheld(alert, record, deliver)
+                    if group:
+                        group.mark_handled(partition, record.offset)
+            finally:
+                if group:
+                    group.commit()
+
+    def _unless_withheld(self, alert: Alert, record: Any, deliver: Deliver | None) -> Iterator[Alert]:
+        if (key := self._repeat_key(alert)) in self._seen:
+            return
+        is_erased = partial(self._is_erased, alert, record)
+        if is_erased() or (deliver and not deliver(alert, is_erased)):
+            self._warn(f"{_place(record)} is withheld, since its subject has been erased")
+            return
+        yield alert
+        self._remember(key)
+
+    def _is_erased(self, alert: Alert, record: Any) -> bool:
+        return self._patiently(lambda: self._erasures.covers(alert, record.partition, record.offset))
+
+    def _repeat_key(self, alert: Alert) -> tuple[str, int]:
+        """A writing that is sent again after an erasure raises an alert with the old id, which is no repeat."""
+        erasure = self._patiently(lambda: self._erasures.latest(alert.subject))
+        return alert.id, erasure.time_ms if erasure else 0
+
+    def _remember(self, key: tuple[str, int]) -> None:
+        self._seen[key] = None
+        if len(self._seen) > REMEMBERED_IDS:
+            self._seen.popitem(last=False)
+
+    def _recall_earlier(self, partition: TopicPartition, end: int) -> None:
+        """Reads what the group handled in earlier runs, since a worker may send one of those alerts again."""
+        first_batch = partition not in self._resumed
+        self._resumed.add(partition)
+        if not (first_batch and end):
+            return
+        with clients.consumer(self._kafka, auto_offset_reset="earliest", fetch_max_wait_ms=_POLL_MS) as consumer:
+            consumer.assign([partition])
+            consumer.seek(partition, max(0, end - REMEMBERED_IDS))
+            # Stopping early can only show an alert twice, and `_batches` reports a silent broker.
+            with suppress(KafkaTimeoutError):
+                for record in clients.read_to(consumer, partition, end, _CHECK_SECONDS):
+                    with suppress(Malformed):
+                        if not self._is_erased(alert := decode_alert(record.value), record):
+                            self._remember(self._repeat_key(alert))
+
+    def _decoded(self, record: Any) -> Alert | None:
+        try:
+            return decode_alert(record.value)
+        except Malformed as error:
+            self._warn(f"{_place(record)} is not an alert, and is skipped: {error}")
+            return None
+
+    def _batches(self) -> Iterator[tuple[TopicPartition, list[Any]]]:
+        """A lost broker looks like an idle topic, so after a quiet spell it asks the broker where the topic ends."""
+        until_idle = self._until_idle
+        quiet_since = member_until = time.monotonic()
+        reported = None
+        while True:
+            batches, now = self._consumer.poll(_POLL_MS), time.monotonic()
+            joining = self._group is not None and self._group.joining
+            # Asking restarts a join that is under way, so a joining consumer asks seldom.
+            patience = _CHECK_SECONDS if joining or until_idle is None else until_idle
+            if batches:
+                yield from batches.items()
+                quiet_since = now = time.monotonic()
+            elif now - quiet_since >= patience:
+                trouble = _NOT_JOINED if joining and now - member_until >= _JOIN_SECONDS else None
+                try:
+                    if self._caught_up() and not joining and until_idle is not None:
+                        return
+                except KafkaTimeoutError:
+                    trouble = _SILENT
+                if trouble and trouble != reported:
+                    self._report(trouble)
+                reported = trouble
+                if joining or until_idle is None:
+                    quiet_since = time.monotonic()
+            if not joining:
+                member_until = now
+
+    def _caught_up(self) -> bool:
+        """It asks the broker even when other members of the group have all the partitions."""
+        consumer, timeout_ms = self._consumer, _CHECK_SECONDS * 1000
+        partitions = consumer.assignment()
+        ends = consumer.end_offsets(list(partitions or [TopicPartition(self._topic, 0)]), timeout_ms)
+        return all((consumer.position(partition, timeout_ms) or 0) >= ends[partition] for partition in partitions)
+
+    def _patiently(self, ask: Callable[[], T]) -> T:
+        """Waits for a broker that does not answer: an alert may go out only once it is known not to be erased."""
+        try:
+            return ask()  # Nearly always enough, and far quicker than setting up the retries.
+        except KafkaError:
+            return self._retrying(ask)
+
+    def _tell_once(self, state: RetryCallState) -> None:
+        if state.attempt_number == 1:
+            self._report(_SILENT)
+
+    def _report(self, trouble: str) -> None:
+        if self._until_idle is not None:
+            raise StreamError(f"Kafka at {self._kafka.brokers} {trouble}: alerts may be unread")
+        self._warn(f"Kafka at {self._kafka.brokers} {trouble}; waiting")
 
 
-def _config(kafka: Kafka, group: str | None) -> dict[str, Any]:
+def _config(group: str | None) -> dict[str, Any]:
     return {
-        "group_id": group and f"{kafka.topic('alerts')}.{group}",
+        "group_id": group,
         "auto_offset_reset": "earliest",
         "fetch_max_wait_ms": _POLL_MS,
         "max_poll_records": 100,
@@ -90,83 +226,9 @@ def _config(kafka: Kafka, group: str | None) -> dict[str, Any]:
     }
 
 
-def _assign(consumer: KafkaConsumer, topic: str, from_beginning: bool) -> None:
-    partitions = clients.partitions(consumer, topic)
-    consumer.assign(partitions)
-    if not from_beginning:
-        for partition, end in consumer.end_offsets(partitions).items():
-            consumer.seek(partition, end)
+def _may_pass(error: BaseException) -> bool:
+    return isinstance(error, KafkaError) and not isinstance(error, AuthorizationError)
 
 
-def _polled(
-    consumer: KafkaConsumer,
-    kafka: Kafka,
-    membership: clients.Membership | None,
-    until_idle: float | None,
-    warn: Callable[[str], None],
-) -> Iterator[tuple[TopicPartition, list[Any]]]:
-    """Silence may mean a lost broker, so the broker is asked before silence is taken for idleness."""
-    quiet_since = member_until = time.monotonic()
-    told = None
-    while True:
-        batches, now = consumer.poll(_POLL_MS), time.monotonic()
-        joining = membership is not None and membership.joining
-        # A join that ends outside `poll` starts over, so a joining consumer seldom stops to ask.
-        patience = _CHECK_SECONDS if joining or until_idle is None else until_idle
-        if batches:
-            yield from batches.items()
-            quiet_since = now = time.monotonic()
-        elif now - quiet_since >= patience:
-            trouble = _NOT_JOINED if joining and now - member_until >= _JOIN_SECONDS else None
-            try:
-                if _caught_up(consumer, kafka.topic("alerts")) and not joining and until_idle is not None:
-                    return
-            except KafkaTimeoutError:
-                trouble = "stopped answering"
-            if trouble and until_idle is not None:
-                raise StreamError(f"Kafka at {kafka.brokers} {trouble}: alerts may be unread")
-            if trouble and trouble != told:
-                warn(f"Kafka at {kafka.brokers} {trouble}; waiting")
-            told = trouble
-            if joining or until_idle is None:
-                quiet_since = time.monotonic()
-        if not joining:
-            member_until = now
-
-
-def _caught_up(consumer: KafkaConsumer, topic: str) -> bool:
-    """It asks the broker even when other members of the group have all the partitions."""
-    partitions, timeout_ms = consumer.assignment(), _CHECK_SECONDS * 1000
-    ends = consumer.end_offsets(list(partitions or [TopicPartition(topic, 0)]), timeout_ms)
-    return all((consumer.position(partition, timeout_ms) or 0) >= ends[partition] for partition in partitions)
-
-
-def _ids_before(kafka: Kafka, partition: TopicPartition, end: int) -> Iterator[str]:
-    if not end:
-        return
-    with clients.consumer(kafka, auto_offset_reset="earliest", fetch_max_wait_ms=_POLL_MS) as consumer:
-        consumer.assign([partition])
-        consumer.seek(partition, max(0, end - REMEMBERED_IDS))
-        # Where Kafka falls silent it gives up: that can only show an alert twice, and the caller tells of the silence.
-        with suppress(KafkaTimeoutError):
-            for record in clients.read_to(consumer, partition, end, _CHECK_SECONDS):
-                with suppress(Malformed):
-                    yield decode_alert(record.value).id
-
-
-def _decoded(record: Any, warn: Callable[[str], None]) -> Alert | None:
-    try:
-        return decode_alert(record.value)
-    except Malformed as error:
-        warn(f"{record.topic}:{record.partition}:{record.offset} is not an alert, and is skipped: {error}")
-        return None
-
-
-def _commit(consumer: KafkaConsumer, handled: dict[TopicPartition, Any], warn: Callable[[str], None]) -> None:
-    if not handled:
-        return
-    try:
-        consumer.commit(dict(handled), _CHECK_SECONDS * 1000)
-    except KafkaError as error:
-        warn(f"could not save the group's position ({type(error).__name__}); some alerts may come again")
-    handled.clear()
+def _place(record: Any) -> str:
+    return f"{record.topic}:{record.partition}:{record.offset}"

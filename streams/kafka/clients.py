@@ -1,4 +1,4 @@
-"""kafka-python's clients, opened and closed so that a failure is one line that names the broker."""
+"""kafka-python's clients. A `KafkaError` that leaves one of these blocks becomes a `StreamError` of one line."""
 
 import logging
 import time
@@ -7,10 +7,12 @@ from contextlib import closing, contextmanager
 from logging.handlers import BufferingHandler
 from typing import Any
 
-from kafka import ConsumerRebalanceListener, KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
-from kafka.errors import KafkaError, KafkaTimeoutError
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.errors import KafkaError, KafkaTimeoutError, TopicAuthorizationFailedError
+from tenacity import Retrying, retry_if_not_result, stop_after_delay, wait_fixed
 
 from streams.errors import StreamError
+from streams.kafka import internals
 from streams.kafka.connection import Kafka
 
 CONNECT_SECONDS = 5
@@ -31,14 +33,14 @@ logging.getLogger("kafka").setLevel(max(logging.INFO, logging.getLogger("kafka")
 
 @contextmanager
 def admin(kafka: Kafka) -> Iterator[KafkaAdminClient]:
-    with _explained(kafka), closing(_connect(KafkaAdminClient, kafka)) as client:
+    with _as_stream_errors(kafka), closing(_connect(KafkaAdminClient, kafka)) as client:
         yield client
 
 
 @contextmanager
 def producer(kafka: Kafka, **config: Any) -> Iterator[KafkaProducer]:
     """Leaving the block waits for nothing: a record is delivered only once its future says so."""
-    with _explained(kafka):
+    with _as_stream_errors(kafka):
         client = _connect(KafkaProducer, kafka, allow_auto_create_topics=False, **config)
         try:
             yield client
@@ -46,15 +48,13 @@ def producer(kafka: Kafka, **config: Any) -> Iterator[KafkaProducer]:
             try:
                 client.close(timeout=0)
             except KafkaTimeoutError:
-                # With records pending, `close` raises before it stops its thread, and again when collected.
-                client._sender.force_close()
-                client._closed = True
+                internals.abandon_pending_records(client)
 
 
 @contextmanager
 def consumer(kafka: Kafka, **config: Any) -> Iterator[KafkaConsumer]:
     """It commits only when told to."""
-    with _explained(kafka):
+    with _as_stream_errors(kafka):
         client = _connect(KafkaConsumer, kafka, allow_auto_create_topics=False, enable_auto_commit=False, **config)
         try:
             yield client
@@ -63,12 +63,15 @@ def consumer(kafka: Kafka, **config: Any) -> Iterator[KafkaConsumer]:
 
 
 def partitions(consumer: KafkaConsumer, topic: str) -> list[TopicPartition]:
-    """Of a topic that exists. A broker may learn of a new one late, and kafka-python then answers with none."""
-    deadline = time.monotonic() + CONNECT_SECONDS
-    while not (numbers := consumer.partitions_for_topic(topic)):
-        if time.monotonic() > deadline:
-            raise StreamError(f"Kafka shows no partitions of {topic}: was it deleted, or may this login not read it?")
-        time.sleep(0.1)
+    """The partitions of a topic that exists. It waits briefly, since a broker may learn of a new topic late."""
+    numbers = Retrying(
+        retry=retry_if_not_result(bool),
+        wait=wait_fixed(0.1),
+        stop=stop_after_delay(CONNECT_SECONDS),
+        retry_error_callback=lambda _: None,
+    )(consumer.partitions_for_topic, topic)
+    if not numbers:
+        raise StreamError(f"Kafka shows no partitions of {topic}: was it deleted, or may this login not read it?")
     return [TopicPartition(topic, number) for number in numbers]
 
 
@@ -86,56 +89,31 @@ def read_to(consumer: KafkaConsumer, partition: TopicPartition, end: int, patien
             deadline = time.monotonic() + patience
 
 
-def forget_coordinators(client: KafkaAdminClient) -> None:
-    """kafka-python's admin client would ask a group's first coordinator for ever, though it moves between brokers."""
-    client._manager.cluster._coordinators.clear()
-
-
-class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
-    """Whether a consumer is still `joining` its group, in which case its assignment means nothing."""
-
-    def __init__(self, consumer: KafkaConsumer) -> None:
-        self.joining = True
-        self._consumer = consumer
-
-    def on_partitions_revoked(self, revoked: object) -> None:
-        self.joining = True
-        # Unless asked to rejoin, kafka-python abandons a join that new partitions began and that outlasts one `poll`.
-        # The consumer then has no heartbeat and no records, for good.
-        self._consumer._coordinator.request_rejoin()
-
-    def on_partitions_assigned(self, assigned: object) -> None:
-        self.joining = False
-
-
-def join(consumer: KafkaConsumer, topic: str) -> Membership:
-    membership = Membership(consumer)
-    consumer.subscribe([topic], listener=membership)
-    # The group's leader shares out the partitions that it knows of, which are none until it has asked.
-    partitions(consumer, topic)
-    return membership
-
-
 def _connect(kind: Any, kafka: Kafka, **config: Any) -> Any:
     # A failed bootstrap raises a bare timeout. Only the log says why.
-    heard, log = BufferingHandler(10_000), logging.getLogger("kafka.net")
-    log.addHandler(heard)
+    captured, log = BufferingHandler(10_000), logging.getLogger("kafka.net")
+    log.addHandler(captured)
     # kafka-python would wait up to 30 s before it tried a returned broker again.
     config.setdefault("reconnect_backoff_max_ms", 1000)
     try:
         return kind(**kafka.client_config(), bootstrap_timeout_ms=CONNECT_SECONDS * 1000, **config)
     except KafkaError as error:
-        said = " ".join([str(error), *(record.getMessage() for record in heard.buffer)])
+        logged = " ".join([str(error), *(record.getMessage() for record in captured.buffer)])
         unknown = f"no answer over {kafka.security_protocol}; check the address, and the TLS and login settings"
-        cause = next((cause for sign, cause in _CAUSES.items() if sign in said), unknown)
+        cause = next((cause for sign, cause in _CAUSES.items() if sign in logged), unknown)
         raise StreamError(f"cannot reach Kafka at {kafka.brokers}: {cause}") from None
     finally:
-        log.removeHandler(heard)
+        log.removeHandler(captured)
 
 
 @contextmanager
-def _explained(kafka: Kafka) -> Iterator[None]:
+def _as_stream_errors(kafka: Kafka) -> Iterator[None]:
     try:
         yield
+    except TopicAuthorizationFailedError:
+        raise StreamError(
+            f"Kafka at {kafka.brokers} refused this login one of the topics {kafka.prefix}.*: "
+            "docs/operating.md lists the rights that each command needs"
+        ) from None
     except KafkaError as error:
         raise StreamError(f"Kafka at {kafka.brokers} failed: {type(error).__name__}") from None

@@ -1,9 +1,14 @@
-"""The control topic: what must outlive Redis and bind every worker. It is compacted, so a key's last value stands."""
+"""The control topic: what must outlive Redis and bind every worker. It is compacted, so a key's last value stands.
 
-from collections.abc import Iterator, Mapping
+A worker stops at a kind of record that it does not know, but passes over fields that it does not know. So that workers
+can be upgraded one at a time, add fields with defaults, and no new kinds.
+"""
+
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from hashlib import blake2b
+from typing import NamedTuple
 
 from kafka import KafkaConsumer, TopicPartition
 from msgspec import DecodeError, Struct, json
@@ -12,20 +17,45 @@ from streams.errors import StreamError
 from streams.kafka import clients
 from streams.kafka.connection import Kafka
 from streams.kafka.topics import ensure_topics
+from streams.records import Alert
 
 CONTROL_SCHEMA = 1
 _PATIENCE_SECONDS = 5
 
 
 class Promotion(Struct, frozen=True, tag="promotion"):
+    """The bundle that every worker runs. `conditions` are those that it screens for; release 0.1 wrote none."""
+
     checksum: str
+    conditions: tuple[str, ...] = ()
     schema: int = CONTROL_SCHEMA
 
 
-class Erasure(Struct, frozen=True, tag="erasure"):
-    """The subject with this digest is forgotten up to `ends`, the topic's end in each partition at `time_ms`.
+class AlertPlace(NamedTuple):
+    """Where an alert was read. `topic_id` is Kafka's, which differs for a later topic of the same name."""
 
-    The cut-off is in offsets and not in time, so that no one's clock decides what is erased.
+    topic_id: str
+    partition: int
+    offset: int
+
+
+class TopicEnd(Struct, frozen=True):
+    """The alerts topic's end in each partition, at one moment."""
+
+    topic_id: str
+    offsets: tuple[int, ...]
+
+    def is_past(self, place: AlertPlace) -> bool:
+        """Whether the alert at `place` was in the topic at that moment."""
+        return place.topic_id == self.topic_id and _is_before(self.offsets, place.partition, place.offset)
+
+
+class Erasure(Struct, frozen=True, tag="erasure"):
+    """The subject with this digest is forgotten up to `ends`, the writings topic's end in each partition at `time_ms`.
+
+    The cut-off is in offsets and not in time, so that no one's clock decides what is erased. `topic` is the identity
+    of the writings topic, and `alerts` is where the alerts topic ended; release 0.1 did not record that. `replaced` is
+    where the alerts topic ended when a new writings topic took the place of `topic`.
     """
 
     digest: str
@@ -33,15 +63,38 @@ class Erasure(Struct, frozen=True, tag="erasure"):
     topic: str
     ends: tuple[int, ...]
     schema: int = CONTROL_SCHEMA
+    alerts: TopicEnd | None = None
+    replaced: TopicEnd | None = None
 
     def covers(self, topic: str, partition: int, offset: int) -> bool:
-        return topic == self.topic and partition < len(self.ends) and offset < self.ends[partition]
+        """Whether the subject's writing at this place is erased."""
+        return topic == self.topic and _is_before(self.ends, partition, offset)
+
+    def covers_alert(self, alert: Alert, place: AlertPlace | None = None) -> bool:
+        """Whether this alert about the subject was published before the erasure, or rests on erased writings alone.
+
+        With no `place`, only its evidence can tell, and only until the writings topic is replaced.
+        """
+        if place and self.alerts and self.alerts.is_past(place):
+            return True
+        if self.replaced and not (place and self.replaced.is_past(place)):
+            return False
+        return bool(alert.evidence) and all(self._covers_place(evidence.place) for evidence in alert.evidence)
+
+    def _covers_place(self, place: str) -> bool:
+        match place.rsplit(":", 2):
+            case [_, partition, offset] if partition.isdecimal() and offset.isdecimal():
+                return _is_before(self.ends, int(partition), int(offset))
+        return False
 
 
 @dataclass(frozen=True)
 class Control:
+    """The control topic's present content. `erasures` has each subject's newest, by its digest."""
+
     promoted: str | None = None
     erasures: Mapping[str, Erasure] = field(default_factory=dict)
+    promoted_conditions: tuple[str, ...] = ()
 
 
 _RECORDS: json.Decoder[Promotion | Erasure] = json.Decoder(Promotion | Erasure)
@@ -52,29 +105,44 @@ def subject_digest(subject: str) -> str:
     return blake2b(subject.encode(), digest_size=16).hexdigest()
 
 
-def promote(kafka: Kafka, checksum: str) -> None:
-    """Bind every worker, running or yet to start, to the bundle with this checksum."""
-    announce(kafka, Promotion(checksum))
+def promote(kafka: Kafka, checksum: str, conditions: Collection[str] = ()) -> None:
+    """Binds every worker, running or yet to start, to the bundle with this checksum and these conditions."""
+    announce(kafka, Promotion(checksum, tuple(conditions)))
 
 
 def announce(kafka: Kafka, record: Promotion | Erasure) -> None:
     ensure_topics(kafka, only="control")
-    key = "model" if isinstance(record, Promotion) else f"erasure:{record.digest}"
+    # Each erasure has a key of its own, so that dropping a spent one cannot drop a newer one of the same subject.
+    key = "model" if isinstance(record, Promotion) else f"erasure:{record.digest}:{record.time_ms}"
+    write(kafka, {key.encode(): record})
+
+
+def write(kafka: Kafka, records: Mapping[bytes, Promotion | Erasure | None]) -> None:
+    """Returns once Kafka has confirmed every record. None drops a key's record."""
+    if not records:
+        return
     with clients.producer(kafka) as producer:
-        sent = producer.send(kafka.topic("control"), json.encode(record), key.encode(), partition=0)
-        sent.get(timeout=30)
+        values = {key: record and json.encode(record) for key, record in records.items()}
+        for sent in [producer.send(kafka.topic("control"), value, key, partition=0) for key, value in values.items()]:
+            sent.get(timeout=30)
 
 
 class ControlReader:
+    """Follows the control topic. `records` are the standing ones by key, and `dropped` the keys that it saw dropped."""
+
     def __init__(self, consumer: KafkaConsumer, topic: str) -> None:
+        self.records: dict[bytes, Promotion | Erasure] = {}
+        self.dropped: set[bytes] = set()
         self._consumer = consumer
         self._partition = TopicPartition(topic, 0)
-        self._records: dict[bytes, Promotion | Erasure] = {}
         self._control: Control | None = None
         consumer.assign([self._partition])
 
     def read(self) -> Control:
-        """Everything up to the topic's present end. The same object comes back until something changes."""
+        """Everything up to the topic's present end. The same object comes back until something changes.
+
+        Raises `KafkaError` if the broker does not answer, and `StreamError` at a record that it does not understand.
+        """
         consumer, partition = self._consumer, self._partition
         end = consumer.end_offsets([partition], _PATIENCE_SECONDS * 1000)[partition]
         if (consumer.position(partition, _PATIENCE_SECONDS * 1000) or 0) > end:
@@ -83,26 +151,38 @@ class ControlReader:
             self._take(record.key, record.value, record.offset)
             self._control = None
         if self._control is None:
-            records = self._records.values()
-            promoted = next((record.checksum for record in records if isinstance(record, Promotion)), None)
-            self._control = Control(promoted, {r.digest: r for r in records if isinstance(r, Erasure)})
+            records = self.records.values()
+            promotion = next((record for record in records if isinstance(record, Promotion)), None)
+            erasures = sorted((record for record in records if isinstance(record, Erasure)), key=lambda e: e.time_ms)
+            self._control = Control(
+                promoted=promotion.checksum if promotion else None,
+                erasures={erasure.digest: erasure for erasure in erasures},
+                promoted_conditions=promotion.conditions if promotion else (),
+            )
         return self._control
 
     def _take(self, key: bytes, value: bytes | None, offset: int) -> None:
         if value is None:
-            self._records.pop(key, None)
+            if self.records.pop(key, None):
+                self.dropped.add(key)
             return
-        # Passing over a record could revive an erased subject, so one that is not understood stops the worker.
+        # Passing over a record could revive an erased subject, so one that is not understood stops the reader.
         place = f"{self._partition.topic}:0:{offset}"
         try:
-            self._records[key] = _RECORDS.decode(value)
+            self.records[key] = _RECORDS.decode(value)
         except DecodeError:
             raise StreamError(f"{place} is not a control record; only moodstream may write to that topic") from None
-        if self._records[key].schema > CONTROL_SCHEMA:
+        self.dropped.discard(key)
+        if self.records[key].schema > CONTROL_SCHEMA:
             raise StreamError(f"{place} was written by a later release of moodstream: upgrade this one")
 
 
 @contextmanager
 def control_reader(kafka: Kafka) -> Iterator[ControlReader]:
-    with clients.consumer(kafka, auto_offset_reset="earliest") as consumer:
+    # A fetch that waits for records holds up the next question to that broker, so it may wait only briefly.
+    with clients.consumer(kafka, auto_offset_reset="earliest", fetch_max_wait_ms=50) as consumer:
         yield ControlReader(consumer, kafka.topic("control"))
+
+
+def _is_before(ends: tuple[int, ...], partition: int, offset: int) -> bool:
+    return partition < len(ends) and offset < ends[partition]

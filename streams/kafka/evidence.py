@@ -17,7 +17,7 @@ _PATIENCE_SECONDS = 10
 
 
 def fetch_evidence(kafka: Kafka, alerts: Iterable[Alert]) -> dict[str, Writing]:
-    """By writing id. What Kafka no longer holds is left out."""
+    """The writings by their evidence's `place`, since edits share an id. What Kafka no longer holds is left out."""
     wanted = {evidence.place: (alert.subject, evidence.id) for alert in alerts for evidence in alert.evidence}
     topic = kafka.topic("writings")
     with clients.consumer(kafka, auto_offset_reset="none", fetch_max_wait_ms=50) as consumer:
@@ -30,7 +30,7 @@ def fetch_evidence(kafka: Kafka, alerts: Iterable[Alert]) -> dict[str, Writing]:
             writing = _read(consumer, at, int(offset), place) if int(offset) < ends.get(at, 0) else None
             # In a topic that was created again, the same place holds someone else's words.
             if writing and (writing.subject, writing.id) == identity:
-                found[writing.id] = writing
+                found[place] = writing
     return found
 
 

@@ -1,7 +1,5 @@
-"""The writings topic as the broker sees it. Faust counts a failed commit as done, so lag is never taken from Faust."""
+"""Topics as the broker sees them. Lag comes from here, never from Faust, which counts a failed commit as done."""
 
-import time
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,15 +13,17 @@ from kafka.errors import (
     for_code,
 )
 from kafka.protocol.consumer import IsolationLevel
+from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from streams.errors import StreamError
-from streams.kafka import clients
+from streams.kafka import internals
 from streams.kafka.connection import Kafka
+from streams.kafka.control import TopicEnd
 
 
 @dataclass(frozen=True)
 class Offsets:
-    """`committed` is the group's, and -1 until it has one."""
+    """One partition's oldest offset, its end, and the workers' committed offset, which is -1 until they commit."""
 
     first: int
     end: int
@@ -47,15 +47,11 @@ def worker_group(kafka: Kafka) -> str:
 
 
 def describe_writings(admin: KafkaAdminClient, kafka: Kafka, uncommitted: bool = False) -> Topic:
-    """A partition ends where its first open transaction starts, unless `uncommitted`."""
+    """The writings topic now. A partition ends where its first open transaction starts, unless `uncommitted`."""
     isolation = IsolationLevel.READ_UNCOMMITTED if uncommitted else IsolationLevel.READ_COMMITTED
     name = kafka.topic("writings")
-    (described,) = admin.describe_topics([name])
-    if described["error_code"] == UnknownTopicOrPartitionError.errno:
-        raise StreamError(f"Kafka at {kafka.brokers} has no topic {name}: `moodstream worker` or `replay` creates it")
-    if described["error_code"]:
-        raise for_code(described["error_code"])()
-    partitions = sorted(TopicPartition(name, partition["partition_index"]) for partition in described["partitions"])
+    described = _describe(admin, name)
+    partitions = _partitions(described)
     committed = _committed(admin, worker_group(kafka), partitions)
     first, end = (
         admin.list_partition_offsets(dict.fromkeys(partitions, edge), isolation)
@@ -70,7 +66,20 @@ def describe_writings(admin: KafkaAdminClient, kafka: Kafka, uncommitted: bool =
     )
 
 
+def alerts_end(admin: KafkaAdminClient, kafka: Kafka) -> TopicEnd:
+    described = _describe(admin, kafka.topic("alerts"))
+    partitions = _partitions(described)
+    ends = admin.list_partition_offsets(dict.fromkeys(partitions, OffsetSpec.LATEST))
+    return TopicEnd(str(described.get("topic_id")), tuple(ends[partition].offset for partition in partitions))
+
+
+def topic_id(admin: KafkaAdminClient, name: str) -> str:
+    """Kafka's id for a topic, which differs for a later topic of the same name."""
+    return str(_describe(admin, name).get("topic_id"))
+
+
 def topic_replaced(kafka: Kafka) -> StreamError:
+    """The error for a writings topic whose identity is not the one that Redis knows."""
     return StreamError(
         f"the topic {kafka.topic('writings')} is not the one that Redis holds positions in: it was deleted, created "
         "again or cut short, or this is another cluster. Check --kafka and --redis; then start a worker once with "
@@ -78,12 +87,27 @@ def topic_replaced(kafka: Kafka) -> StreamError:
     )
 
 
+def _describe(admin: KafkaAdminClient, name: str) -> Any:
+    (described,) = admin.describe_topics([name])
+    if described["error_code"] == UnknownTopicOrPartitionError.errno:
+        brokers = ",".join(admin.config["bootstrap_servers"])
+        raise StreamError(f"Kafka at {brokers} has no topic {name}: `moodstream worker` or `replay` creates it")
+    if described["error_code"]:
+        raise for_code(described["error_code"])()
+    return described
+
+
+def _partitions(described: Any) -> list[TopicPartition]:
+    return sorted(TopicPartition(described["name"], one["partition_index"]) for one in described["partitions"])
+
+
+@retry(
+    retry=retry_if_exception_type((CoordinatorNotAvailableError, CoordinatorLoadInProgressError, NotCoordinatorError)),
+    wait=wait_fixed(0.1),
+    stop=stop_after_delay(30),
+    reraise=True,
+)
 def _committed(admin: KafkaAdminClient, group: str, partitions: list[TopicPartition]) -> Any:
-    """A new or restarted broker has no coordinator for its first seconds."""
-    deadline = time.monotonic() + 30
-    while time.monotonic() < deadline:
-        clients.forget_coordinators(admin)
-        with suppress(CoordinatorNotAvailableError, CoordinatorLoadInProgressError, NotCoordinatorError):
-            return admin.list_group_offsets({group: partitions})[group]
-        time.sleep(0.1)
-    raise CoordinatorNotAvailableError(group)
+    """Tried again, since a new or restarted broker has no coordinator for its first seconds."""
+    internals.forget_coordinators(admin)
+    return admin.list_group_offsets({group: partitions})[group]

@@ -9,15 +9,17 @@ from streams.kafka.connection import Kafka
 PARTITIONS = 6
 RETENTION_DAYS = {"writings": 30, "alerts": 30, "scores": 7, "rejects": 7}
 _DAY_MS = 86_400_000
+# Without the second, Kafka might keep a dropped erasure for as long as the topic stays small.
+_COMPACTED = {"cleanup.policy": "compact", "max.compaction.lag.ms": str(_DAY_MS)}
 
 
 def ensure_topics(
     kafka: Kafka,
     partitions: int = PARTITIONS,
     retention_days: int = RETENTION_DAYS["writings"],
-    only: str | None = None,
+    only: str | tuple[str, ...] | None = None,
 ) -> None:
-    """Create the missing topics, or `only` one kind, and leave the others as they are.
+    """Create the missing topics, or `only` those of the given kinds, and leave the others as they are.
 
     `partitions` and `retention_days` are those of the writings topic.
     """
@@ -25,8 +27,9 @@ def ensure_topics(
         kind: {"num_partitions": partitions if kind == "writings" else 1, "configs": _expiring(days)}
         for kind, days in (RETENTION_DAYS | {"writings": retention_days}).items()
     }
-    kinds["control"] = {"num_partitions": 1, "configs": {"cleanup.policy": "compact"}}
-    wanted = {kafka.topic(kind): options for kind, options in kinds.items() if only in (None, kind)}
+    kinds["control"] = {"num_partitions": 1, "configs": _COMPACTED}
+    chosen = (only,) if isinstance(only, str) else only or kinds
+    wanted = {kafka.topic(kind): options for kind, options in kinds.items() if kind in chosen}
     with clients.admin(kafka) as admin:
         existing = set(admin.list_topics())
         missing = {name: options for name, options in wanted.items() if name not in existing}

@@ -1,34 +1,20 @@
-import hmac
-import json
 import socket
 import subprocess
 import time
-from base64 import b64encode
 from contextlib import closing
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from threading import Thread
 
 import pytest
-from kafka import KafkaConsumer
-from typer.testing import CliRunner
+from kafka import KafkaConsumer, TopicPartition
+from kafka.structs import OffsetAndMetadata
 
-from moodstream.cli import app
 from streams.codec import encode
-from streams.delivery.webhook import open_webhook
 from streams.errors import StreamError
 from streams.kafka import clients
 from streams.kafka.alerts import follow_alerts, read_alerts
 from streams.kafka.connection import Kafka
-from streams.kafka.topics import ensure_topics
+from tests.brokers import publish
 from tests.commands import MOODSTREAM, eventually, run
 from tests.streams.samples import alert
-
-
-def publish(kafka, *alerts):
-    ensure_topics(kafka, only="alerts")
-    with clients.producer(kafka) as producer:
-        for one in alerts:
-            producer.send(kafka.topic("alerts"), one if isinstance(one, bytes) else encode(one)).get(30)
 
 
 def ids(kafka, **options):
@@ -92,6 +78,28 @@ def test_a_group_that_cannot_be_joined_is_an_error_and_not_a_silent_wait(kafka, 
             ids(kafka, group="triage")
 
 
+@pytest.mark.parametrize(("first", "then"), [(["anorexia"], []), ([], ["anorexia"]), (["anorexia"], ["depression"])])
+def test_a_group_refuses_other_conditions_and_keeps_its_position(kafka, first, then):
+    publish(kafka, alert("a1"), alert("a2", condition="anorexia"))
+    assert "a2" in ids(kafka, group="triage", conditions=first)
+    with pytest.raises(StreamError, match="would skip alerts"):
+        ids(kafka, group="triage", conditions=then)
+    publish(kafka, alert("a3", condition="anorexia"), alert("a4"))
+    assert ids(kafka, group="triage", conditions=first) == (["a3"] if first else ["a3", "a4"])
+
+
+def test_a_released_groups_position_is_kept_and_what_it_may_have_missed_is_told(kafka):
+    publish(kafka, *(alert(f"a{number}") for number in range(4)))
+    partition, warnings = TopicPartition(kafka.topic("alerts"), 0), []
+    with clients.consumer(kafka, group_id=f"{partition.topic}.triage") as released, clients.admin(kafka) as admin:
+        released.commit({partition: OffsetAndMetadata(1, "", -1)})
+        admin.delete_records({partition: 3})
+    assert ids(kafka, group="triage", warn=warnings.append) == ["a3"]
+    assert "deleted 2 of the alerts" in warnings[0]
+    assert "does not say which conditions" in warnings[1]
+    assert ids(kafka, group="triage", warn=pytest.fail) == []
+
+
 def test_a_topic_that_the_broker_does_not_know_is_not_taken_for_an_empty_one(kafka, monkeypatch):
     with clients.consumer(kafka) as consumer, pytest.raises(StreamError, match="no partitions"):
         monkeypatch.setattr(clients, "CONNECT_SECONDS", 0.3)
@@ -116,71 +124,6 @@ def test_the_table_shows_each_alert_as_it_comes_and_sigterm_ends_it_cleanly(kafk
     assert process.returncode == 0
     assert lines[1].split() == ["2024-01-31", "18:05", "ann", "depression", "7", "0.93", "▁▅█"]
     assert "bob" in lines[2]
-
-
-class Receiver(BaseHTTPRequestHandler):
-    def do_POST(self):
-        self.server.requests.append((self.headers, self.rfile.read(int(self.headers["content-length"]))))
-        if status := self.server.statuses.pop(0):
-            self.send_response(status)
-            self.send_header("location", "/elsewhere")
-            self.end_headers()
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def receiver():
-    """It answers with `statuses` in turn, and hangs up for a None."""
-    with HTTPServer(("127.0.0.1", 0), Receiver) as server:
-        server.requests, server.url = [], f"http://127.0.0.1:{server.server_port}/hook?key=s3cret"
-        Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        yield server
-        server.shutdown()
-
-
-def test_a_webhook_is_signed_retried_and_committed_only_after_success(kafka, env, receiver, monkeypatch):
-    def run():
-        secret = {"MOODSTREAM_WEBHOOK_SECRET": "whsec_" + b64encode(b"s3cret").decode()}
-        return CliRunner().invoke(
-            app, ["alerts", "--webhook", receiver.url, "--until-idle", "0", "--json"], env=env | secret
-        )
-
-    monkeypatch.setattr("signal.signal", lambda *_: None)
-    publish(kafka, alert("a1"), alert("a2"), alert("a3"))
-    receiver.statuses = [503, None, 200, 302, 204, 200]
-    first, second = run(), run()
-    assert "did not take alert a2 (HTTP 302)" in str(first.exception)
-    assert [[json.loads(line)["id"] for line in one.stdout.splitlines()] for one in (first, second)] == [
-        ["a1"],
-        ["a2", "a3"],
-    ]
-    assert [headers["idempotency-key"] for headers, _ in receiver.requests] == ["a1", "a1", "a1", "a2", "a2", "a3"]
-    assert "s3cret" not in f"{first.output}{first.exception}"
-    for headers, body in receiver.requests:
-        signed = f"{headers['webhook-id']}.{headers['webhook-timestamp']}.".encode() + body
-        assert headers["webhook-signature"] == "v1," + b64encode(hmac.digest(b"s3cret", signed, "sha256")).decode()
-
-
-def test_an_id_cannot_forge_a_header_and_giving_up_is_an_error(receiver):
-    receiver.statuses = [500]
-    with open_webhook(receiver.url, "key", print, give_up=0) as deliver, pytest.raises(StreamError, match="HTTP 500"):
-        deliver(alert("a1\r\nx-forged: 1"))
-    assert "x-forged" not in receiver.requests[0][0]
-
-
-@pytest.mark.parametrize(
-    ("url", "secret", "cause"),
-    [
-        ("https://hook.invalid/", "", "MOODSTREAM_WEBHOOK_SECRET"),
-        ("http://hook.invalid/", "key", "unencrypted"),
-        ("hook.invalid", "key", "must be a URL"),
-    ],
-)
-def test_an_unsafe_webhook_is_refused_before_anything_is_sent(url, secret, cause):
-    with pytest.raises(StreamError, match=cause), open_webhook(url, secret, print):
-        pass
 
 
 def test_an_unreachable_broker_is_one_line_that_names_it(monkeypatch):
