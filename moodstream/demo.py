@@ -20,9 +20,10 @@ from streams.corpus.corpus import Corpus
 from streams.corpus.tally import counted
 from streams.kafka.alerts import read_alerts
 from streams.kafka.connection import Kafka
+from streams.kafka.evidence import fetch_evidence
 from streams.kafka.replay import replay
 from streams.kafka.topics import ensure_topics
-from streams.records import Alert
+from streams.records import Alert, fingerprint
 
 
 def stream(corpus: Corpus, bundle: Bundle, home: Path, options: Mapping[str, object]) -> list[Alert]:
@@ -39,9 +40,11 @@ def stream(corpus: Corpus, bundle: Bundle, home: Path, options: Mapping[str, obj
                 before, left = left, status.read().lag
                 advance(before - left)
         alerts = read_alerts(kafka)
+        if not corpus.live:
+            alerts = _placed_in(corpus, alerts, kafka)
     conditions = bundle.manifest.conditions
     alerts.sort(key=lambda alert: (alert.subject, alert.writings_seen, conditions.index(alert.condition)))
-    return alerts if corpus.live else _placed_in(corpus, alerts)
+    return alerts
 
 
 @contextmanager
@@ -65,18 +68,24 @@ def _pipeline(bundle: Bundle, home: Path, options: Mapping[str, object]) -> Iter
         yield kafka, redis.url, [broker, redis, running.enter_context(worker)]
 
 
-def _placed_in(corpus: Corpus, alerts: list[Alert]) -> list[Alert]:
-    """Points the evidence at the corpus, since the topic that the worker knew is gone."""
+def _placed_in(corpus: Corpus, alerts: list[Alert], kafka: Kafka) -> list[Alert]:
+    """Points the evidence at the corpus, since the topic that it points at is about to be deleted."""
     wanted = {(alert.subject, evidence.id) for alert in alerts for evidence in alert.evidence}
     if not wanted:
         return alerts
-    places = {key: writing.place for writing in corpus if (key := (writing.subject, writing.id)) in wanted}
+    versions: dict[tuple[str, str], dict[bytes, str]] = {}
+    for writing in corpus:
+        if (key := (writing.subject, writing.id)) in wanted:
+            versions.setdefault(key, {})[fingerprint(writing)] = writing.place
+    places, edited = {}, []
+    for alert in alerts:
+        for evidence in alert.evidence:
+            places[evidence.place], *others = versions[alert.subject, evidence.id].values()
+            edited += [alert] if others else []
+    # An edit has the id of its earlier version, so only the words on the topic tell which one the evidence is.
+    for place, writing in fetch_evidence(kafka, edited).items() if edited else ():
+        places[place] = versions[writing.subject, writing.id][fingerprint(writing)]
     return [
-        replace(
-            alert,
-            evidence=tuple(
-                replace(one, place=places.get((alert.subject, one.id), one.place)) for one in alert.evidence
-            ),
-        )
+        replace(alert, evidence=tuple(replace(one, place=places[one.place]) for one in alert.evidence))
         for alert in alerts
     ]

@@ -59,7 +59,7 @@ def decode_writing(value: bytes | None, place: str, timestamp_ms: int) -> Writin
     """
     record = decode_json(_WRITINGS, value)
     subject, id = str(record.subject), "" if record.id is None else str(record.id)
-    check_writing(subject, id, None, EARLIEST)
+    check_writing(subject, id)
     if record.deleted and not id:
         raise Malformed("missing_field", "a deletion needs the `id` of the deleted writing")
     if record.text is None and record.title is None and not record.deleted:

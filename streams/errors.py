@@ -18,7 +18,7 @@ class StreamError(MoodstreamError):
 
 
 class Malformed(StreamError):
-    """One record cannot be used. `reason` is one of `REASONS`, fit for a metric label."""
+    """One record cannot be used. `reason` is one of `REASONS`, fit for a metric label, or `bad_time` in a file."""
 
     def __init__(self, reason: str, detail: str) -> None:
         super().__init__(detail)
@@ -35,5 +35,4 @@ REASONS = (
     "wrong_type",
     "bad_subject",
     "bad_id",
-    "bad_time",
 )

@@ -37,13 +37,10 @@ def check_depth(valid_json: bytes) -> None:
             raise too_deep()
 
 
-def check_writing(subject: str, id: str, time: datetime | None, latest: datetime) -> None:
+def check_writing(subject: str, id: str) -> None:
     if not subject or subject.isspace() or subject == NOBODY:
         raise Malformed("bad_subject", "the subject is blank or deleted")
     if len(subject) > MAX_ID_LENGTH:
         raise Malformed("bad_subject", f"the subject is over the limit of {MAX_ID_LENGTH} characters")
     if len(id) > MAX_ID_LENGTH:
         raise Malformed("bad_id", f"the id is over the limit of {MAX_ID_LENGTH} characters")
-    if time is not None and not EARLIEST <= time <= latest:
-        cause = f"before {EARLIEST.year}" if time < EARLIEST else "more than a day in the future"
-        raise Malformed("bad_time", f"the time is {cause}")

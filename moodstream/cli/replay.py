@@ -24,7 +24,8 @@ def replay(
     """Send a corpus to the writings topic, for the workers to score.
 
     Writings go round by round, as in the eRisk lab: every subject's first, then every subject's second. The command
-    succeeds only if Kafka confirms them all. Running it again is safe, since a writing sent twice counts once.
+    succeeds only if Kafka confirms them all. Replaying a file again is safe, since a writing sent twice counts once. On
+    standard input, a writing with neither id nor time is new each time.
 
     \b
     Examples:

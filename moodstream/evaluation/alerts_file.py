@@ -16,7 +16,7 @@ from streams.conditions import condition_name
 from streams.corpus.files import open_files
 from streams.corpus.readers.columns import USUAL_NAMES, plain
 from streams.corpus.readers.lines import lines
-from streams.corpus.readers.tables import SEPARATORS
+from streams.corpus.readers.separators import separators_in, split_line
 
 _SEEN_NAMES = ("writingsseen", "k", "delay")
 
@@ -56,10 +56,10 @@ def _records(shown: str, text: Iterator[str]) -> Iterator[tuple[str, Mapping[str
             for number, line in whole:
                 yield f"line {number}", msgspec.json.decode(line, type=dict[str, Any])
         elif first:
-            separator = max(SEPARATORS, key=first.count) if set(first) & set(SEPARATORS) else " "
-            header = _cells(first, separator)
-            if not set(map(plain, header)) & set(_SEEN_NAMES):
+            separators = [one for one in separators_in(first, otherwise=" ") if _is_header(_cells(first, one))]
+            if not separators:
                 raise CommandError(f"{shown} needs a header that names its columns, such as: subject,writings_seen")
+            separator, header = separators[0], _cells(first, separators[0])
             for number, line in filled:
                 if any(cells := _cells(line, separator)) and cells != header:
                     yield f"line {number}", dict(zip(header, cells, strict=False))
@@ -71,7 +71,11 @@ def _records(shown: str, text: Iterator[str]) -> Iterator[tuple[str, Mapping[str
 
 def _cells(line: str, separator: str) -> list[str]:
     line.encode()  # refuses the bytes that could not be decoded
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+    return [cell.strip() for cell in split_line(line, separator)]
+
+
+def _is_header(cells: list[str]) -> bool:
+    return any(plain(cell) in _SEEN_NAMES for cell in cells)
 
 
 def _decision(record: Mapping[str, Any], conditions: Collection[str]) -> Decision:

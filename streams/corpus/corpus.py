@@ -16,7 +16,7 @@ from streams.corpus.readers.formats import is_label_file, may_hold_writings, rea
 from streams.corpus.readers.reading import NotACorpus, Options, Reading
 from streams.corpus.tally import Tally, some
 from streams.errors import StreamError
-from streams.records import Writing, writing_id
+from streams.records import Writing, fingerprint, writing_id
 
 __all__ = ["Corpus", "Options", "read_corpus"]
 
@@ -36,13 +36,13 @@ class Corpus:
         self._warn: Callable[[str], None] = warn
         # How many writings this pass has found, which runs ahead of `tally.writings`.
         self.found = 0
-        self._fingerprint = 0
+        self._content_hash = 0
 
     def __iter__(self) -> Iterator[Writing]:
-        self.tally, self.found, self._fingerprint = Tally(), 0, 0
+        self.tally, self.found, self._content_hash = Tally(), 0, 0
         reading = Reading(self._options, self.tally, self._warn)
         if not self.live:
-            # A later pass meets the same broken writings.
+            # Only the first pass warns: a later one would repeat the same warnings.
             self._warn = _log.debug
         return read_live(self.path, reading) if self.live else chain.from_iterable(self._ordered(reading))
 
@@ -53,36 +53,39 @@ class Corpus:
 
     def _ordered(self, reading: Reading) -> Iterator[list[Writing]]:
         tally, previous, start = self.tally, None, 0
-        without_writings = reading.homes
+        without_writings = reading.xml_files
         for subject, history in by_subject(chain.from_iterable(self._read_files(reading))):
             if subject != previous:
                 tally.subjects, previous, start = tally.subjects + 1, subject, 0
                 without_writings.pop(subject, None)
-                tally.compare(subject)
+                tally.note_lookalike(subject)
             ids = {writing.id for writing in history}
-            unique = history if len(ids) == len(history) and "" not in ids else self._with_unique_ids(history, start)
+            unique = history if len(ids) == len(history) and "" not in ids else self._without_repeats(history, start)
             start += len(history)
             tally.writings += len(unique)
             tally.untimed += len([writing for writing in unique if writing.time is None])
             yield unique
         tally.skipped_subjects += len(without_writings)
 
-    def _with_unique_ids(self, history: list[Writing], start: int) -> list[Writing]:
-        unique: dict[str, Writing] = {}
+    def _without_repeats(self, history: list[Writing], start: int) -> list[Writing]:
+        """Also gives an id to each writing with neither id nor time, from its position and the corpus's content.
+
+        No path goes into it, so a corpus that was moved or packed keeps its ids.
+        """
+        unique: dict[bytes, Writing] = {}
         for position, writing in enumerate(history, start):
             if not writing.id:
-                place = f"{self._fingerprint}:{position}"
+                place = f"{self._content_hash}:{position}"
                 writing = with_fields(writing, id=writing_id(writing.subject, writing.title, writing.text, None, place))
-            first = unique.setdefault(writing.id, writing)
-            if first is not writing:
-                self.tally.skipped["repeated" if first.text == writing.text else "with another writing's id"] += 1
+            if unique.setdefault(fingerprint(writing), writing) is not writing:
+                self.tally.skipped["repeated"] += 1
         return list(unique.values())
 
-    def _fingerprinted(self, writings: Iterator[Writing]) -> Iterator[list[Writing]]:
-        """A writing with no id or time is known by its position and by the corpus's content, never by a path."""
+    def _hashed(self, writings: Iterator[Writing]) -> Iterator[list[Writing]]:
+        """Passes them on in blocks, and adds them to the hash of the corpus's content."""
         while block := list(islice(writings, 128)):
             contents = [(one.id or f"{one.subject}\0{one.title}\0{one.text}").encode() for one in block]
-            self._fingerprint += sum(map(xxh3_64_intdigest, contents))
+            self._content_hash += sum(map(xxh3_64_intdigest, contents))
             self.found += len(block)
             yield block
 
@@ -95,11 +98,11 @@ class Corpus:
                     others.append(str(file.name))
                     continue
                 try:
-                    yield from self._fingerprinted(read_file(file, reading))
+                    yield from self._hashed(read_file(file, reading))
                 except NotACorpus as error:
                     if not is_label_file(file):
                         others.append(str(file.name))
-                    # Text files beside a corpus are its notes, and why they hold no writings helps nobody.
+                    # If no file holds writings, the first likely one says why. A .txt file is more likely a note.
                     if alone or (file.suffix not in ("", ".txt") and not is_label_file(file)):
                         refusal = refusal or error
         if not self.found:

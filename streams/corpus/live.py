@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from queue import Empty, Queue
+from secrets import token_hex
 from threading import Thread
 
 from msgspec.structs import replace
-from xxhash import xxh3_128
 
 from streams.corpus.files import File
 from streams.corpus.readers.json_records import read_json_lines
@@ -29,12 +29,11 @@ def read_live(path: Path, reading: Reading) -> Iterator[Writing]:
         lambda: path.open("rb") if piped else open(0, "rb", closefd=False),  # noqa: SIM115
         limit=0,
     )
-    tally, subjects, so_far = reading.tally, set(), xxh3_128()
+    tally, subjects, run = reading.tally, set(), token_hex(16)
     for writing in read_json_lines(file, reading, live=True):
-        so_far.update((writing.id or f"{writing.subject}\0{writing.title}\0{writing.text}\0").encode())
         if not writing.id:
-            # A stream has no end to fingerprint, so all that came before stands for the writing's place.
-            place = so_far.hexdigest()
+            # Nothing shows that the same words in another run are the same writing, so they get another id.
+            place = f"{run}:{writing.place}"
             writing = replace(writing, id=writing_id(writing.subject, writing.title, writing.text, None, place))
         subjects.add(writing.subject)
         tally.subjects, tally.writings = len(subjects), tally.writings + 1
@@ -45,7 +44,7 @@ def read_live(path: Path, reading: Reading) -> Iterator[Writing]:
 
 
 def as_they_arrive(writings: Iterator[Writing], size: int) -> Iterator[list[Writing]]:
-    """Whatever has come by the time that the next batch is asked for, and at least one."""
+    """Batches of up to `size`. Each waits for one writing, and takes whichever others have arrived by then."""
     queue: Queue[Writing | Exception] = Queue(size)
 
     def fill() -> None:

@@ -12,10 +12,10 @@ _COMPARED_SUBJECTS = 200_000
 class Tally:
     """The counts of one pass over a corpus. As a string, it is the line that ends a command's run.
 
-    Among the `writings` that were read, `untimed` have no time, and `bad_times` of those came with one that could not
-    be used. Whoever scores the writings counts the `cut` ones, which were too long to read whole, and the `unreadable`
-    ones, whose words the model cannot read. `skipped` counts the writings that were left out, by cause.
-    `skipped_subjects` had no writing to read, and `other_files` hold none.
+    Among the `writings` that were read, `untimed` have no time, and `bad_times` came with one that could not be used.
+    `skipped` counts the writings that were left out, by cause. `skipped_subjects` had no writing to read, and
+    `other_files` hold none. Whoever scores the writings fills in three more: those `cut` for their length, those whose
+    words are `unreadable` to the model, and the follow-ups that were `held` back.
     """
 
     subjects: int = 0
@@ -24,14 +24,15 @@ class Tally:
     bad_times: int = 0
     cut: int = 0
     unreadable: int = 0
+    held: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
     skipped_subjects: int = 0
     other_files: list[str] = field(default_factory=list)
     lookalikes: list[str] = field(default_factory=list)
     _spellings: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
 
-    def compare(self, subject: str) -> None:
-        """Ids are never merged, since two people can differ by a capital. A likely typing slip is named."""
+    def note_lookalike(self, subject: str) -> None:
+        """Notes a subject that differs from an earlier one only as by a typing slip. The two are never merged."""
         if len(self._spellings) < _COMPARED_SUBJECTS:
             first = self._spellings.setdefault(normalize("NFKC", subject).casefold().rstrip("."), subject)
             if first != subject:
@@ -40,8 +41,8 @@ class Tally:
     def __str__(self) -> str:
         line = f"Read {counted(self.subjects, 'subject')} and {counted(self.writings, 'writing')}"
         remarks = {
-            "with no time": self.untimed - self.bad_times,
-            "whose time is wrong or unreadable, taken as having none": self.bad_times,
+            "with no time": self.untimed,
+            "whose wrong or unreadable time was left out": self.bad_times,
             "too long to read whole, read from both ends": self.cut,
             "whose words the model cannot read": self.unreadable,
         }
@@ -54,6 +55,8 @@ class Tally:
             line += f"; ignored {counted(len(self.other_files), 'other file')} ({some(self.other_files)})"
         if self.lookalikes:
             line += f"; took ids that look alike as different subjects ({some(self.lookalikes)})"
+        if self.held:
+            line += f"; {counted(self.held, 'follow-up')} held back by the hourly limit"
         return f"{line}."
 
 

@@ -34,9 +34,10 @@ def replay(
     timeout: float = TIMEOUT_SECONDS,
     advance: Callable[[int], None] = lambda count: None,
 ) -> int:
-    """Round by round; or by time, `speed` times as fast as it happened; or a live source as it comes.
+    """Sends files round by round, or by time at `speed` times the real pace; and a live source as it comes.
 
-    Returns how many writings the broker confirmed, which is all of them, or else raises.
+    Returns the number of writings once the broker has confirmed them all. Otherwise it raises `StreamError`, which
+    says which are missing. `advance` is told each time that some more are confirmed.
     """
     if corpus.live and speed is not None:
         raise StreamError("--speed needs a file: a live source is sent as it arrives")
@@ -58,7 +59,7 @@ def replay(
         else:
             bursts = [by_round(corpus)] if speed is None else _paced(corpus, speed)
         if not all(map(delivery.send, bursts)):
-            raise StreamError(_shortfall(kafka, corpus, delivery))
+            raise StreamError(_describe_missing(kafka, corpus, delivery))
     return delivery.confirmed
 
 
@@ -73,7 +74,7 @@ class _Delivery:
         self._pending: deque[tuple[Any, str, int]] = deque()
         self._pending_bytes = 0
         partitions = len(producer.partitions_for(topic))
-        # Kafka's default partitioner, remembered: in Python its hash costs as much as the rest of a send.
+        # Kafka's default partitioner, cached: in Python its hash takes as long as the rest of a send.
         self._partition = lru_cache(2**16)(lambda key: (murmur2(key) & 0x7FFFFFFF) % partitions)
 
     def send(self, writings: Iterable[Writing]) -> bool:
@@ -89,13 +90,13 @@ class _Delivery:
             self._pending.append((future, writing.place, size))
             self._pending_bytes += size
             if self._pending_bytes > _UNCONFIRMED_BYTES:
-                self._settle(_UNCONFIRMED_BYTES * 3 // 4)
+                self._await_confirmations(_UNCONFIRMED_BYTES * 3 // 4)
             if self.failed:
                 break
-        self._settle(0)
+        self._await_confirmations(0)
         return not self.failed
 
-    def _settle(self, down_to: int) -> None:
+    def _await_confirmations(self, down_to: int) -> None:
         before, deadline = self.confirmed, time.monotonic() + self._timeout + 1
         while self._pending_bytes > down_to or (self.failed and self._pending):
             future, place, size = self._pending.popleft()
@@ -129,10 +130,15 @@ def _paced(writings: Iterable[Writing], speed: float) -> Iterator[list[Writing]]
     yield burst
 
 
-def _shortfall(kafka: Kafka, corpus: Corpus, delivery: _Delivery) -> str:
+def _describe_missing(kafka: Kafka, corpus: Corpus, delivery: _Delivery) -> str:
     total, failed = corpus.tally.writings, delivery.failed
+    remedy = (
+        "Send those again, and all that followed them"
+        if corpus.live
+        else "Replay the whole corpus again: a writing sent twice counts once"
+    )
     return (
         f"Kafka at {kafka.brokers} confirmed {delivery.confirmed:,} of {counted(total, 'writing')} ({delivery.cause}). "
         f"Missing: {len(failed):,} unconfirmed ({some(failed)}) and {total - delivery.confirmed - len(failed):,} "
-        "never sent. Replay the whole corpus again: a writing sent twice counts once"
+        f"never sent. {remedy}"
     )

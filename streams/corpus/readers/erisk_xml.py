@@ -2,15 +2,13 @@
 
 import codecs
 import re
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator
 from itertools import chain
 
 from lxml import etree
 
 from streams.corpus.files import File
 from streams.corpus.ordering import undo_newest_first
-from streams.corpus.readers.plain_xml import read_plain
 from streams.corpus.readers.reading import NotACorpus, Reading, subject_name
 from streams.errors import Malformed, StreamError
 from streams.records import Writing
@@ -22,6 +20,7 @@ MAX_XML_MARKS = 2_000_000
 
 _CHUNK = re.compile(r"chunk[ _-]?0*(\d+)", re.IGNORECASE)
 _Row = tuple[str, str, str]  # title, date, text
+_USUAL = ("TITLE", "DATE", "INFO", "TEXT")
 _CAUSES = {
     "ENCODING": "its bytes are not in the encoding that it declares (UTF-8 if none): name it with --encoding",
     "ENTITY": "an & starts no known entity: write it as &amp;",
@@ -42,41 +41,29 @@ def read_xml(file: File, reading: Reading) -> Iterator[Writing]:
             return iter(())
         raise StreamError(f"{file.shown} is empty")
 
-    if encoding is None and (plain := read_plain(data)):
-        return iter(_history(file, reading, *plain, lambda: _named(_parse(data, file, None), "WRITING")))
     individuals = list(_named(_parse(data, file, encoding), "INDIVIDUAL"))
     if not individuals:
         raise NotACorpus(f"{file.shown} holds no writings: it has no INDIVIDUAL element")
-    return chain.from_iterable(
-        _history(file, reading, _id(one), list(map(_fields, _named(one, "WRITING"))), partial(_named, one, "WRITING"))
-        for one in individuals
-    )
+    return chain.from_iterable(_history(file, reading, individual) for individual in individuals)
 
 
-def _history(
-    file: File,
-    reading: Reading,
-    id: str,
-    rows: Sequence[_Row | Malformed],
-    elements: Callable[[], Iterator[etree._Element]],
-) -> list[Writing]:
-    """`elements` is called only to find the line of a broken writing."""
-    subject, name = subject_name(_subject(id.strip(), file)), str(file.name)
-    _claim(subject, file, reading)
+def _history(file: File, reading: Reading, individual: etree._Element) -> list[Writing]:
+    subject, name = subject_name(_subject(_id(individual).strip(), file)), str(file.name)
+    _check_one_collection(subject, file, reading)
+    elements = list(_named(individual, "WRITING"))
+    rows = list(map(_fields, elements))
     times = Times(reading.options.dates, lambda: (row[1] for row in rows if isinstance(row, tuple)))
-    writings, lines = [], list[int | None]()
+    writings = []
     for number, row in enumerate(rows, 1):
         try:
             if isinstance(row, Malformed):
                 raise row
             title, date, text = row
-            if writing := reading.writing(
-                subject, text.strip(), "", title.strip(), times.parse(date), f"{name}#{number}"
-            ):
+            time = reading.time(times, date)
+            if writing := reading.writing(subject, text.strip(), "", title.strip(), time, f"{name}#{number}"):
                 writings.append(writing)
         except Malformed as error:
-            lines = lines or [element.sourceline for element in elements()]
-            reading.broken(f"{file.shown}, line {lines[number - 1]}", error)
+            reading.broken(f"{file.shown}, line {elements[number - 1].sourceline}", error)
     return undo_newest_first(writings)
 
 
@@ -103,6 +90,11 @@ def _parse(data: bytes, file: File, encoding: str | None) -> etree._Element:
 
 def _fields(element: etree._Element) -> _Row | Malformed:
     """Fields may be absent, in another case or a namespace, or have markup inside."""
+    if len(element) == 4:
+        title, date, info, text = element
+        # The lab's own layout, which needs none of the checks below.
+        if (title.tag, date.tag, info.tag, text.tag) == _USUAL and not (len(title) or len(date) or len(text)):
+            return title.text or "", date.text or "", text.text or ""
     fields: dict[str, str] = {}
     for child in element:
         tag = _tag(child)
@@ -138,9 +130,9 @@ def _chunk(file: File) -> str | None:
     return next((match[1] for part in file.name.parent.parts if (match := _CHUNK.fullmatch(part))), None)
 
 
-def _claim(subject: str, file: File, reading: Reading) -> None:
+def _check_one_collection(subject: str, file: File, reading: Reading) -> None:
     """Ids recur between the lab's collections, and two people must never become one subject."""
-    first = reading.homes.setdefault(subject, file)
+    first = reading.xml_files.setdefault(subject, file)
     if first is not file and _collection(first) != _collection(file):
         raise StreamError(
             f"{first.shown} and {file.shown} have the same ID, and may be two people: read one collection at a time"

@@ -171,7 +171,7 @@ def _writing(reading: Reading, times: Times, parts: _Parts, place: str) -> Writi
         subject, id = _name(subject, "subject"), _name(id, "id")
     if not (text is None or isinstance(text, str)) or not (title is None or isinstance(title, str)):
         raise Malformed("wrong_type", "the text or the title is not a string")
-    return reading.writing(subject, text or "", id, title or "", times.parse(time), place)
+    return reading.writing(subject, text or "", id, title or "", reading.time(times, time), place)
 
 
 def _name(value: object, role: str) -> str:

@@ -11,6 +11,7 @@ from streams.corpus.files import File
 from streams.corpus.readers.columns import USUAL_NAMES, plain
 from streams.corpus.readers.lines import lines, utf8
 from streams.corpus.readers.reading import subject_name
+from streams.corpus.readers.separators import separators_in
 from streams.errors import Malformed, StreamError
 
 _WORDS = {"true": 1, "yes": 1, "pos": 1, "positive": 1, "false": 0, "no": 0, "neg": 0, "negative": 0}
@@ -55,8 +56,7 @@ def _rows(file: File, encoding: str | None, condition: str) -> Iterator[tuple[in
     """Each line is split by whatever it holds, until a header settles the separator."""
     numbered, settled = enumerate(lines(file, encoding), 1), None
     for number, line in numbered:
-        # The comma comes last, since it may be a decimal one.
-        separator = settled or next((mark for mark in "\t;|," if mark in line.strip()), " ")
+        separator = settled or separators_in(line, otherwise=" ")[0]
         # A quoted cell may run on over the following lines.
         row = chain([line.strip() if separator == " " else line], map(itemgetter(1), numbered))
         try:

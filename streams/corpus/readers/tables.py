@@ -9,11 +9,11 @@ from streams.corpus.files import File
 from streams.corpus.readers.columns import Columns, find_columns
 from streams.corpus.readers.lines import MAX_LINE, lines, utf8
 from streams.corpus.readers.reading import NotACorpus, Options, Reading
+from streams.corpus.readers.separators import separators_in, split_line
 from streams.errors import Malformed, StreamError
 from streams.records import Writing
 from streams.times import Times
 
-SEPARATORS = ",\t;|"
 _HEADER_WITHIN = 30
 _LONGEST_HEADER = 20_000
 _NO_VALUE = frozenset({"NA", "N/A", "#N/A", "NaN", "NaT", "nan", "NULL", "null", "None", "\\N", "-"})
@@ -49,7 +49,7 @@ def read_table(file: File, reading: Reading) -> Iterator[Writing]:
             if row == header:
                 continue
             when, key = time(row), id(row)
-            parsed = None if when in _NO_VALUE else times.parse(when)
+            parsed = None if when in _NO_VALUE else reading.time(times, when)
             key = "" if key in _NO_VALUE else key
             if writing := reading.writing(subject(row), text(row), key, title(row), parsed, f"{name}:{line}"):
                 yield writing
@@ -61,8 +61,8 @@ def _find_header(file: File, options: Options) -> tuple[int, str, list[str], Col
     """The first line that names a subject and a text column. The separator is the one that makes it so."""
     cause = "it is empty"
     for number, line in enumerate(islice(lines(file, options.encoding), _HEADER_WITHIN), 1):
-        for separator in sorted(SEPARATORS, key=line.count, reverse=True) if line.strip() else ():
-            header = next(csv.reader([line[:_LONGEST_HEADER]], delimiter=separator, skipinitialspace=True))
+        for separator in separators_in(line, otherwise=",") if line.strip() else ():
+            header = split_line(line[:_LONGEST_HEADER], separator)
             try:
                 return number, separator, header, find_columns(header, options.columns)
             except Malformed as error:

@@ -45,7 +45,6 @@ BROKEN = {
     "mixed date orders": ({"a.csv": HEADER + "ann,13/02/2024,a\nann,02/13/2024,b\n"}, "line 4: .*does not fit"),
     "partial date": ({"a.csv": HEADER + "ann,March 2024,marker\n"}, "line 3: the time is not a date"),
     "ambiguous zone": ({"a.csv": HEADER + "ann,2024-01-31 10:00 CST,marker\n"}, "line 3: the time zone is ambig"),
-    "future date": ({"a.csv": HEADER + "ann,2999-01-01,marker\n"}, "line 3: .*in the future"),
     "unquoted comma": ({"a.csv": HEADER + "ann,2024-02-01,Tea, marker\n"}, "line 3: the row has 4 cells"),
     "open quote": ({"a.csv": HEADER + 'ann,2024-02-01,"marker\nbob,2024-02-01,Hi\n'}, "line 3: a quoted cell"),
     "no subject": ({"a.csv": HEADER + ",2024-02-01,marker\n"}, "line 3: the subject is blank"),

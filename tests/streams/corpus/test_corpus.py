@@ -11,6 +11,7 @@ import pytest
 from streams.corpus import sorting
 from streams.corpus.corpus import Options, read_corpus
 from streams.corpus.ordering import by_round, by_time
+from streams.corpus.tally import Tally
 from tests.streams.samples import (
     ANN,
     BOB,
@@ -116,14 +117,51 @@ def test_a_live_source_yields_each_writing_without_waiting_and_outlives_a_broken
     assert (corpus.tally.writings, corpus.tally.skipped.total(), len(warnings)) == (3, 2, 2)
 
 
-def test_the_same_live_stream_repeats_its_untimed_ids_and_another_does_not(tmp_path):
-    os.mkfifo(path := tmp_path / "pipe")
+def streamed(folder, content):
+    """The writings and the tally of a pipe that carries `content`."""
+    folder.mkdir()
+    os.mkfifo(path := folder / "pipe")
+    Thread(target=path.write_text, args=[content]).start()
+    corpus = read_corpus(path, warn=lambda message: None)
+    return list(corpus), corpus.tally
 
-    def streamed(rows):
-        Thread(target=path.write_text, args=[as_lines(as_records(rows))]).start()
-        return ids_of(path)
 
-    first = streamed(UNTIMED)
-    assert len(set(first)) == 3
-    assert streamed(UNTIMED) == first
-    assert not set(streamed([("cy", None, "", "Hi"), *UNTIMED[1:]])) & set(first)
+def test_untimed_writings_of_a_live_stream_are_new_in_every_run_and_timed_ones_are_not(tmp_path):
+    content = as_lines(as_records([*UNTIMED, ANN[0]]))
+    first, second = ([one.id for one in streamed(tmp_path / run, content)[0]] for run in ("first", "second"))
+    assert len({*first[:3], *second[:3]}) == 6
+    assert first[3] == second[3]
+
+
+def test_other_words_under_a_known_id_are_kept_in_order_and_the_same_words_count_once(tmp_path):
+    versions = [("", "Tea"), ("", "Tea. EDIT: and cake"), ("", "Tea"), ("A title", "Tea")]
+    rows = "".join(f"1.25018E+18,ann,2020-04-14 10:00:00,{title},{text}\n" for title, text in versions)
+    corpus = read_corpus(save(tmp_path, {"a.csv": "id,user,date,title,text\n" + rows}))
+    assert [(one.title, one.text) for one in corpus] == [*versions[:2], versions[3]]
+    assert corpus.tally.skipped == {"repeated": 1}
+
+
+@pytest.mark.parametrize("time", ["1970-01-01T00:00:00", "0001-01-01T00:00:00", "2999-01-01T00:00:00"])
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl", "a.xml"])
+def test_a_writing_from_a_wrong_clock_is_read_with_no_time_and_counted(tmp_path, name, time):
+    rows = [ANN[0], ("ann_1", time, "", "Late"), ANN[1]]
+    content = {"a.csv": as_table(rows), "a.jsonl": as_lines(as_records(rows)), "a.xml": as_xml(rows)}[name]
+    corpus = read_corpus(save(tmp_path, {name: content}))
+    assert [(one.text, one.time is None) for one in corpus] == [(row[3], row[3] == "Late") for row in rows]
+    assert "3 writings (1 with no time; 1 whose wrong or unreadable time was left out)" in str(corpus.tally)
+
+
+@pytest.mark.parametrize("time", ["soon", "01/02/2024", "2024-01-31 10:00 CST", [2024], True, 1e300])
+def test_an_unreadable_time_costs_no_writing_where_reading_goes_on(tmp_path, time):
+    content = as_lines([{"subject": "ann", "text": "Tea", "time": time}])
+    live, tally = streamed(tmp_path / "live", content)
+    from_file = list(read_corpus(save(tmp_path, {"a.jsonl": content}), Options(skip_broken=True)))
+    assert [(one.text, one.time) for one in live + from_file] == [("Tea", None)] * 2
+    assert (tally.bad_times, tally.skipped.total()) == (1, 0)
+
+
+def test_the_tally_tells_what_the_scorer_cut_could_not_read_or_held_back():
+    assert str(Tally(subjects=1, writings=9, cut=2, unreadable=3, held=1)) == (
+        "Read 1 subject and 9 writings (2 too long to read whole, read from both ends; 3 whose words the model cannot "
+        "read); skipped 0 subjects and 0 writings; 1 follow-up held back by the hourly limit."
+    )

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from lxml import etree
 
 from streams.corpus.corpus import read_corpus
-from streams.corpus.readers.plain_xml import read_plain
+from streams.errors import StreamError
 from tests.streams.samples import (
     ANN,
     BOB,
@@ -173,9 +173,13 @@ markup = st.lists(
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=200)
 @given(markup.map(lambda parts: "".join(parts[:5])))
-def test_the_xml_shortcut_reads_what_the_parser_reads_or_stands_aside(text):
+def test_xml_in_the_labs_layout_gives_the_text_that_the_parser_gives(tmp_path_factory, text):
     data = as_xml(ANN).replace("Thanks", text).encode()
-    assert read_plain(as_xml(ANN).encode())
-    if plain := read_plain(data):
-        writings = etree.fromstring(data).iter("WRITING")
-        assert plain == ("ann_1", [tuple(map(one.findtext, ("TITLE", "DATE", "TEXT"))) for one in writings])
+    path = save(tmp_path_factory.mktemp("xml"), {"a.xml": data})
+    try:
+        expected = ["".join(one.itertext()).strip() for one in etree.fromstring(data).iter("TEXT")]
+    except etree.XMLSyntaxError:
+        with pytest.raises(StreamError, match="not well-formed"):
+            rows_of(path)
+    else:
+        assert [row[3] for row in rows_of(path)] == expected
