@@ -38,7 +38,7 @@ def detect(
     bundle = find_bundle(scoring.home, scoring.model)
     with (
         open_corpus(corpus, reading) as writings,
-        scores_file(scores, corpus, bundle.manifest.conditions) as record,
+        scores_file(scores, writings, bundle.manifest.conditions) as record,
     ):
         from agents.detection import session as detection
         from agents.detection.detector import Detector

@@ -1,25 +1,28 @@
 """Self-contained HTML pages, in which every value is escaped."""
 
-import os
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from moodstream.errors import CommandError
+from moodstream.views.outputs import check_output, open_output
 from moodstream.views.terminal import printable
+
+# Every template's title ends like this, which is how an earlier page is known.
+_TITLE_END = " · moodstream</title>".encode()
 
 
 def check_page_path(option: str, file: Path) -> None:
-    """So that a slip in the option cannot overwrite a corpus or its labels, or waste a long run."""
+    """Raises `CommandError` unless a page may be written there. A command calls it before its work."""
     if file.suffix.lower() not in (".html", ".htm"):
         raise CommandError(f"{option} {file} must end in .html")
-    if not file.parent.is_dir():
-        raise CommandError(f"{option} {file}: there is no folder {file.parent}")
+    _check_replaceable(option, file)
 
 
 def write_page(file: Path, template: str, **values: Any) -> None:
-    """`template` is a path inside this package. A page is health data, so a new file is its owner's alone."""
+    """Writes a private page, in place of nothing but an earlier one. `template` is a path inside this package."""
+    _check_replaceable("the page", file)
     environment = Environment(
         loader=PackageLoader("moodstream", "views"),
         autoescape=True,
@@ -29,5 +32,9 @@ def write_page(file: Path, template: str, **values: Any) -> None:
     )
     environment.filters["printable"] = printable
     page = environment.get_template(template).render(values)
-    with open(file, "w", encoding="utf-8", opener=lambda path, flags: os.open(path, flags, 0o600)) as opened:
-        opened.write(page)
+    with open_output(file) as output:
+        output.write(page.encode())
+
+
+def _check_replaceable(option: str, file: Path) -> None:
+    check_output(option, file, "a page that moodstream wrote", lambda start: _TITLE_END in start)

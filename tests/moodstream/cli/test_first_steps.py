@@ -32,4 +32,4 @@ def test_a_subjects_page_does_not_overwrite_a_corpus(env, tmp_path):
 def test_a_file_that_cannot_be_written_is_named_in_plain_words(offline_env, tmp_path):
     scores = tmp_path / "missing" / "scores.jsonl"
     _, error = command("detect", corpus(tmp_path), "--scores", scores, environ=offline_env)
-    assert error == f"moodstream: {scores}: No such file or directory"
+    assert error == f"moodstream: --scores {scores}: there is no folder {scores.parent}"
