@@ -32,7 +32,7 @@ from streams.records import Writing as Writing
 Writings = Iterable[Writing | Mapping[str, Any]]
 LabelSources = Mapping[str, str | Path | Mapping[str, int]]
 
-_places = count(1)
+_places = count(1)  # A writing with no id is named by its place, as a topic record is by its offset.
 
 
 @dataclass(frozen=True)
@@ -59,16 +59,16 @@ class Model:
         self._raised: list[Alert] = []
 
     def feed(self, writings: Writings) -> list[Alert]:
-        """The alerts that these writings raise, after all that were fed before. A repeated id counts once."""
+        """The alerts that these writings raise, after all that were fed before. An exact repeat counts once."""
         # Kept on the model, so that a call which fails half-way leaves its alerts to the next.
-        for _, (outcome,) in self._session.run(_checked(writings)):
+        for _, (outcome,) in self._session.run(_validated(writings)):
             self._raised += outcome.alerts
         alerts, self._raised = self._raised, []
         return alerts
 
     def steps(self, writings: Writings) -> Iterator[Step]:
         """`feed`, with every writing's moods. Writings are taken in batches as you iterate, so iterate to the end."""
-        for batch, (outcome,) in self._session.run(_checked(writings)):
+        for batch, (outcome,) in self._session.run(_validated(writings)):
             alerts: dict[tuple[str, int], list[Alert]] = {}
             for alert in outcome.alerts:
                 alerts.setdefault((alert.subject, alert.writings_seen), []).append(alert)
@@ -132,11 +132,11 @@ def _bundle(name: str | Path | None, home: str | Path | None) -> Bundle:
 
 
 def _corpus(corpus: str | Path | Writings) -> Iterable[Writing]:
-    return read_corpus(corpus) if isinstance(corpus, str | Path) else _checked(corpus)
+    return read_corpus(corpus) if isinstance(corpus, str | Path) else _validated(corpus)
 
 
-def _checked(writings: Writings) -> Iterable[Writing]:
-    """All are checked before any is scored, so that a bad one changes no state and loses no alert."""
+def _validated(writings: Writings) -> Iterable[Writing]:
+    """Check every writing before any is scored, so that a bad one changes no state and loses no alert."""
     if isinstance(writings, corpora.Corpus):
         return writings
     if isinstance(writings, str | Path | Mapping | Writing):

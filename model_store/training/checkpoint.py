@@ -1,6 +1,6 @@
 """Where a run stands, saved now and then as one safetensors file, so that a killed run can carry on."""
 
-import os
+import shutil
 import time
 from pathlib import Path
 
@@ -11,9 +11,10 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
 from model_store.errors import ModelError
+from streams.atomic import atomic_write
 
 FORMAT = 1
-_FIRST_SCALE = 2.0**14  # of the loss, so that gradients survive half precision
+_FIRST_SCALE = 2.0**14  # The loss is multiplied by this, so that small gradients survive half precision.
 
 
 class Epoch(msgspec.Struct, frozen=True):
@@ -24,6 +25,8 @@ class Epoch(msgspec.Struct, frozen=True):
 
 
 class Position(msgspec.Struct):
+    """How far a run has come."""
+
     stage: int = 0
     step: int = 0
     loss: float = 0.0  # of the epoch so far
@@ -37,7 +40,7 @@ class Checkpoint:
         self.path, self.position = path, Position()
         self.best: dict[str, Tensor] = {}  # the weights of the stage's best epoch
         self._moments: dict[int, dict[str, Tensor]] = {}
-        self._draft, self._every, self._saved = path.with_suffix(".draft"), every, time.monotonic()
+        self._every, self._saved = every, time.monotonic()
 
     def resume(self, model: nn.Module) -> bool:
         """Loads the saved weights into `model`, if there are any."""
@@ -80,13 +83,12 @@ class Checkpoint:
             for name, tensor in named.items()
         }
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        with self._draft.open("wb") as file:
+        with atomic_write(self.path) as file:
             file.write(safetensors.torch.save(tensors, {"position": msgspec.json.encode(self.position).decode()}))
-            file.flush()
-            os.fsync(file.fileno())
-        self._draft.replace(self.path)
         self._saved = time.monotonic()
 
     def discard(self) -> None:
+        """Delete the checkpoint, and any half-written one that a kill left in its scratch folder."""
         self.path.unlink(missing_ok=True)
-        self._draft.unlink(missing_ok=True)
+        for draft in self.path.parent.glob(f".*/{self.path.name}"):
+            shutil.rmtree(draft.parent)

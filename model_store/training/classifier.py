@@ -19,8 +19,8 @@ from model_store.training.windows import Window, Windows
 
 _VALIDATION_STEPS = (4, 50)
 # Tokens whose activations are held at once. A larger step adds up its gradient part by part.
-_PART = {"cpu": 3072, "cuda": 49_152}
-_BATCH = {"cpu": 512, "cuda": 98_304}
+_TOKENS_PER_PART = {"cpu": 3072, "cuda": 49_152}
+_TOKENS_PER_BATCH = {"cpu": 512, "cuda": 98_304}
 
 
 def classifier_stage(model: Dmem, windows: Windows, settings: Settings) -> Stage:
@@ -31,13 +31,13 @@ def classifier_stage(model: Dmem, windows: Windows, settings: Settings) -> Stage
         if settings.loss == "every":
             drawn = windows.every(rng, held_out)
         else:
-            drawn = windows.highest(partial(_screen, model), rng, held_out)
+            drawn = windows.highest(partial(_solo_log_odds, model), rng, held_out)
         model.train(not held_out).encoder.train(not (held_out or settings.freeze))
         sizes = [sum(map(len, windows.tokens[one.first : one.last + 1])) // TOKEN.itemsize for one in drawn]
-        parts = np.cumsum(sizes) // _PART[model.device.type]
+        parts = np.cumsum(sizes) // _TOKENS_PER_PART[model.device.type]
         for part in np.unique(parts):
             some = list(compress(drawn, parts == part))
-            logits = _read(model, windows, some, settings.window == "concat")
+            logits = _window_log_odds(model, windows, some, settings.window == "concat")
             yield _loss(logits, windows, some, held_out) / len(drawn)
 
     def validate() -> float:
@@ -51,9 +51,11 @@ def classifier_stage(model: Dmem, windows: Windows, settings: Settings) -> Stage
     return Stage("Classifier", settings.epochs, steps, groups, losses, validate, settings.gradual)
 
 
-def _screen(model: Dmem, texts: list[bytes]) -> Floats:
+def _solo_log_odds(model: Dmem, texts: list[bytes]) -> Floats:
     with torch.no_grad():
-        scores: Floats = _log_odds(model, model.eval().summarise(texts, _BATCH[model.device.type])).cpu().numpy()
+        scores: Floats = (
+            _log_odds(model, model.eval().summarise(texts, _TOKENS_PER_BATCH[model.device.type])).cpu().numpy()
+        )
     # Autocast would otherwise keep weights cast here, with no gradient, for the pass that learns.
     torch.clear_autocast_cache()
     return scores
@@ -64,10 +66,10 @@ def _log_odds(model: Dmem, summary: Summary) -> Tensor:
         return model.head.forward(summary)
 
 
-def _read(model: Dmem, windows: Windows, drawn: Sequence[Window], concat: bool) -> Tensor:
+def _window_log_odds(model: Dmem, windows: Windows, drawn: Sequence[Window], concat: bool) -> Tensor:
     """-> [readings, W, C] log-odds: of each window, and where it is pooled, of its anchor alone."""
     *_, anchors, first, last = np.array(drawn).T
-    budget = _BATCH[model.device.type]
+    budget = _TOKENS_PER_BATCH[model.device.type]
     if concat:
         texts = [b"".join(windows.tokens[one.first : one.last + 1]) for one in drawn]
         readings = [model.summarise(texts, budget)]
@@ -87,10 +89,10 @@ def _loss(logits: Tensor, windows: Windows, drawn: Sequence[Window], held_out: b
     labels = on_device(windows.labels[subjects]).float().expand_as(logits)
     weights = np.zeros(logits.shape[1:], np.float32)
     if windows.settings.loss == "highest" and not held_out:
-        # Whatever a window was drawn for, it is ordinary in each condition of which its subject is a control.
+        # A window is also a negative example for every other condition in which its subject is a control.
         weights[windows.labels[subjects] == 0] = 1 / weights.shape[1]
     weights[np.arange(len(drawn)), conditions] = 1
     if held_out:
-        # A few confident mistakes would swamp cross-entropy, and keep an epoch that has yet to learn.
+        # Cross-entropy would be ruled by a few confident mistakes, and so prefer an early epoch that knows nothing.
         return ((logits.sigmoid() - labels).square() * on_device(weights)).sum() / len(logits)
     return binary_cross_entropy_with_logits(logits, labels, on_device(weights), reduction="sum") / len(logits)

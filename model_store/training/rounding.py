@@ -1,4 +1,4 @@
-"""How much rounding a trained AWD-LSTM can bear. A sharp classifier magnifies what a mild one never notices."""
+"""Measures how far 8-bit arithmetic moves a trained AWD-LSTM's scores, so that serving knows whether to use it."""
 
 from collections.abc import Sequence
 from copy import deepcopy

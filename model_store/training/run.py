@@ -1,8 +1,7 @@
 """One training run: subjects in, a bundle in the model store out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from copy import deepcopy
-from dataclasses import dataclass
 from itertools import chain, compress
 from pathlib import Path
 from typing import Any
@@ -19,12 +18,12 @@ from model_store.dmem import Dmem
 from model_store.encoders.awd_lstm import AwdLstm
 from model_store.scorer import Scorer
 from model_store.store import next_version
-from model_store.tokens import Vocabulary
+from model_store.tokens import Vocabulary, turns
 from model_store.training import checkpoint as checkpoints
 from model_store.training.classifier import classifier_stage
+from model_store.training.job import Job
 from model_store.training.language import language_stages
 from model_store.training.rounding import int8_error
-from model_store.training.settings import Settings
 from model_store.training.stage import Display, Stage, run_stage
 from model_store.training.start import continued_model, new_model
 from model_store.training.subjects import UNKNOWN, Subjects, hold_out
@@ -32,21 +31,15 @@ from model_store.training.windows import WINDOW, Windows
 from model_store.validation import validate
 from model_store.weights import save_model
 
-_SCORED = {"cpu": 1024, "cuda": 16_384}  # held-out writings at once
-
-
-@dataclass(frozen=True)
-class Job:
-    name: str
-    subjects: Subjects
-    settings: Settings
-    sources: dict[str, str]  # for each condition, where its labels came from
-    general: Sequence[str] = ()  # normalised text for the first stage
-    start: Bundle | None = None  # takes the place of `settings.encoder`
+_WRITINGS_AT_ONCE = {"cpu": 1024, "cuda": 16_384}  # when scoring the held-out subjects
 
 
 def train(job: Job, home: Path, device: torch.device, display: Display, save_every: float = 60) -> Bundle:
-    """The same job, run again after a kill, carries on from its checkpoint."""
+    """Train DMEM and every decider, and add the bundle to the model store in `home`.
+
+    A checkpoint is saved every `save_every` seconds, and the same job, run again after a kill, carries on from it.
+    Raises `ModelError` if the encoder cannot be loaded or training diverges.
+    """
     subjects, settings = job.subjects, job.settings
     held = hold_out(subjects, settings.held_out, settings.seed)
     task = list(chain.from_iterable(compress(subjects.texts, ~held)))
@@ -85,7 +78,7 @@ def train(job: Job, home: Path, device: torch.device, display: Display, save_eve
         decider=validation.best,
         trained_on=job.sources,
         settings=msgspec.structs.asdict(settings) | ({"encoder": job.start.label} if job.start else {}),
-        data={**_described(job, held), "fingerprint": fingerprint, "epochs": checkpoint.position.epochs},
+        data={**_data_summary(job, held), "fingerprint": fingerprint, "epochs": checkpoint.position.epochs},
         validation=validation.figures,
         mood_histogram=validation.mood_histogram,
     )
@@ -103,15 +96,12 @@ def _held_out_series(
     scorer: Scorer, subjects: Subjects, held: NDArray[np.bool_], display: Display
 ) -> dict[str, tuple[list[Series], list[int]]]:
     histories = list(compress(subjects.texts, held))
-    ends = np.cumsum([len(texts) for texts in histories])
-    turns = ends // _SCORED[scorer.model.device.type]
     series: list[list[Series]] = [[] for _ in subjects.conditions]
-    with display.progress("Held-out writings", int(ends[-1])) as advance:
-        for turn in np.unique(turns):
-            some = list(compress(histories, turns == turn))
-            for known, found in zip(series, scorer.series(some), strict=True):
+    with display.progress("Held-out writings", sum(map(len, histories))) as advance:
+        for turn in turns(map(len, histories), _WRITINGS_AT_ONCE[scorer.model.device.type]):
+            for known, found in zip(series, scorer.series(histories[turn]), strict=True):
                 known += found
-            advance(sum(map(len, some)))
+            advance(sum(map(len, histories[turn])))
     return {
         condition: (list(compress(found, labels != UNKNOWN)), labels[labels != UNKNOWN].tolist())
         for condition, found, labels in zip(subjects.conditions, series, subjects.labels[held].T, strict=True)
@@ -119,7 +109,7 @@ def _held_out_series(
 
 
 def _fingerprint(job: Job, start: Dmem, vocabulary: Vocabulary) -> str:
-    """Of everything that the weights depend on, so that a run never resumes another's checkpoint."""
+    """A hash of everything that the weights depend on, so that a run never resumes another's checkpoint."""
     digest = xxh3_64(
         msgspec.json.encode([checkpoints.FORMAT, job.settings, job.subjects.conditions, vocabulary.definition])
     )
@@ -131,7 +121,7 @@ def _fingerprint(job: Job, start: Dmem, vocabulary: Vocabulary) -> str:
     return digest.hexdigest()
 
 
-def _described(job: Job, held: NDArray[np.bool_]) -> dict[str, Any]:
+def _data_summary(job: Job, held: NDArray[np.bool_]) -> dict[str, Any]:
     subjects = job.subjects
     return {
         "subjects": len(subjects.texts),

@@ -21,12 +21,16 @@ _BETAS = (0.8, 0.99)
 
 @dataclass(frozen=True)
 class Display:
+    """How a run shows itself. `progress(name, total)` opens a bar and gives the function that advances it."""
+
     progress: Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
     note: Callable[[str], None]
 
 
 @dataclass(frozen=True)
 class Stage:
+    """One stage of training, such as the language model or the classifier, for `run_stage` to run."""
+
     name: str
     epochs: int
     steps: int  # in an epoch
@@ -35,7 +39,7 @@ class Stage:
     validate: Callable[[], float] | None = None  # the epoch that ends lowest is kept
     gradual: bool = False  # the first epoch trains the first group, and each epoch adds one
     clip: float = 1.0
-    rates: str = "rate and encoder_rate"  # the settings behind `groups`
+    rates: str = "rate and encoder_rate"  # the settings to lower if training diverges
 
 
 def slanted_triangle(step: int, steps: int) -> float:
@@ -79,7 +83,7 @@ def run_stage(model: Dmem, stage: Stage, checkpoint: Checkpoint, seed: int, disp
                 # Seeded step by step, so that a resumed run draws what an unbroken one would.
                 rng = np.random.default_rng([seed, position.stage, step])
                 torch.manual_seed(rng.integers(2**63))
-                position.loss += _learn(model, stage, optimiser, scaler, rng) / stage.steps
+                position.loss += _take_step(model, stage, optimiser, scaler, rng) / stage.steps
                 position.step, position.scale = step + 1, scaler.get_scale() if scaler.is_enabled() else position.scale
                 advance(1)
             pace = (time.monotonic() - began) / (position.step - first)
@@ -94,7 +98,7 @@ def run_stage(model: Dmem, stage: Stage, checkpoint: Checkpoint, seed: int, disp
     checkpoint.next_stage()
 
 
-def _learn(
+def _take_step(
     model: Dmem, stage: Stage, optimiser: torch.optim.Optimizer, scaler: torch.amp.GradScaler, rng: np.random.Generator
 ) -> float:
     parts, total = iter(stage.losses(rng)), 0.0

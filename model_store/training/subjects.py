@@ -13,8 +13,8 @@ from model_store.errors import ModelError
 UNKNOWN = -1
 FEWEST = 4  # at-risk subjects of a condition, and as many controls: two to train on and two to hold out
 _CLASSES = ("controls", "subjects at risk")
-_NEARLY_ALL = 0.9  # of a label file's subjects, for a corpus to be the one that it labels
-_TELLING = 1000  # characters of equal writings, from which two ids are one person
+_NEARLY_ALL = 0.9  # A corpus must hold this share of a label file's subjects to be the one that it labels.
+_IDENTIFYING_CHARACTERS = 1000  # Two ids with the same history of at least this length are one person.
 _ONE_EACH = "give one --labels for each corpus, in the same order"
 
 Histories = Mapping[str, Sequence[str]]  # a corpus: each subject's normalised texts, oldest first, empty ones too
@@ -25,7 +25,7 @@ class LabelFile:
     condition: str
     name: str
     labels: Mapping[str, int]
-    corpus: int | None = None  # the one that it lay in
+    corpus: int | None = None  # the corpus that the file was found inside, if any
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Subjects:
     conditions: tuple[str, ...]
     texts: list[Sequence[str]]
     labels: NDArray[np.int8]  # [subjects, conditions]: 1, 0 or UNKNOWN
-    corpora: Mapping[str, set[int]] = field(default_factory=dict)  # those that each condition has subjects from
+    corpora: Mapping[str, set[int]] = field(default_factory=dict)  # by condition, the corpora that gave subjects
 
 
 def gather(corpora: Sequence[Histories], files: Sequence[LabelFile]) -> Subjects:
@@ -42,14 +42,14 @@ def gather(corpora: Sequence[Histories], files: Sequence[LabelFile]) -> Subjects
     found: dict[tuple[str, ...], tuple[Sequence[str], list[int]]] = {}
     used: dict[str, set[int]] = {condition: set() for condition in conditions}
     for file in files:
-        homes = [nth for nth in _homes(file, files, corpora) if corpora[nth].keys() & file.labels.keys()]
-        if not homes:
+        labelled = [nth for nth in _labelled_corpora(file, files, corpora) if corpora[nth].keys() & file.labels.keys()]
+        if not labelled:
             raise ModelError(f"no subject of {file.name} has writings: are these the labels of another corpus?")
-        used[file.condition].update(homes)
+        used[file.condition].update(labelled)
         column = conditions.index(file.condition)
-        for subject, texts in _joined([corpora[nth] for nth in homes]).items():
+        for subject, texts in _joined([corpora[nth] for nth in labelled]).items():
             if subject in file.labels and any(texts):
-                _, row = found.setdefault(_person(subject, texts), (texts, [UNKNOWN] * len(conditions)))
+                _, row = found.setdefault(_person_key(subject, texts), (texts, [UNKNOWN] * len(conditions)))
                 row[column] = max(row[column], file.labels[subject])
     if unused := set(range(len(corpora))).difference(*used.values()):
         raise ModelError(f"no label file speaks of corpus {min(unused) + 1}: {_ONE_EACH}")
@@ -62,7 +62,10 @@ def gather(corpora: Sequence[Histories], files: Sequence[LabelFile]) -> Subjects
 
 
 def hold_out(subjects: Subjects, share: float, seed: int) -> NDArray[np.bool_]:
-    """`share` of every class of every condition, the rarest first, and two on either side where it can."""
+    """Which subjects DMEM must not train on: `share` of each condition's at-risk subjects, and of its controls.
+
+    The smallest of those classes is placed first. Each keeps two subjects on either side where it can.
+    """
     rng, members = np.random.default_rng(seed), np.concatenate([subjects.labels.T == 0, subjects.labels.T == 1])
     held, placed = np.zeros((2, len(subjects.labels)), bool)
     for member in sorted(members, key=np.sum):
@@ -78,8 +81,8 @@ def hold_out(subjects: Subjects, share: float, seed: int) -> NDArray[np.bool_]:
     return held
 
 
-def _homes(file: LabelFile, files: Sequence[LabelFile], corpora: Sequence[Histories]) -> Sequence[int]:
-    """The corpora that a file speaks of. Where they use its ids for different people, that is just one."""
+def _labelled_corpora(file: LabelFile, files: Sequence[LabelFile], corpora: Sequence[Histories]) -> Sequence[int]:
+    """The corpora that a file labels: all of them, or just one if they use the same ids for different people."""
     if file.corpus is not None:
         return [file.corpus]
     known = [corpus.keys() & file.labels.keys() for corpus in corpora]
@@ -88,9 +91,11 @@ def _homes(file: LabelFile, files: Sequence[LabelFile], corpora: Sequence[Histor
         (subject, *filter(None, corpus[subject])) for corpus, ids in zip(corpora, known, strict=True) for subject in ids
     }
     fitting = [nth for nth, ids in enumerate(known) if len(ids) >= _NEARLY_ALL * len(everyone)]
-    # A file that is spread over corpora which share few of its ids means one person by each.
+    # An id is one person if its history is the same everywhere. So it is if the corpora are parts of one collection:
+    # none has nearly all of the ids, and few ids are in more than one.
     if len(people) == len(everyone) or (not fitting and len(everyone) >= _NEARLY_ALL * len(people)):
         return range(len(corpora))
+    # With as many files as corpora, for this condition or in all, they pair up in order.
     for peers in ([other for other in files if other.condition == file.condition], files):
         if len(peers) == len(corpora):
             fitting = [nth for nth in fitting if peers[nth] is file]
@@ -101,7 +106,7 @@ def _homes(file: LabelFile, files: Sequence[LabelFile], corpora: Sequence[Histor
 
 
 def _joined(corpora: Sequence[Histories]) -> Histories:
-    """Corpora in which an id is one person. Each adds the writings that those before it lack."""
+    """Join corpora in which an id is one person. Each adds the writings that the earlier ones lack."""
     joined = dict(corpora[0])
     for subject, texts in (one for corpus in corpora[1:] for one in corpus.items()):
         earlier = joined.get(subject, ())
@@ -109,6 +114,6 @@ def _joined(corpora: Sequence[Histories]) -> Histories:
     return joined
 
 
-def _person(subject: str, texts: Sequence[str]) -> tuple[str, ...]:
-    """Alike for one person in two corpora, who must be neither counted twice nor both trained on and held out."""
-    return ("" if sum(map(len, texts)) >= _TELLING else subject, *filter(None, texts))
+def _person_key(subject: str, texts: Sequence[str]) -> tuple[str, ...]:
+    """A key that is equal for one person in two corpora, so that nobody is both trained on and held out."""
+    return ("" if sum(map(len, texts)) >= _IDENTIFYING_CHARACTERS else subject, *filter(None, texts))

@@ -1,4 +1,4 @@
-"""Which windows to learn from: every class equally often, and within a subject the writings likeliest to matter."""
+"""Drawing windows to learn from: as many of controls as of at-risk subjects, around writings likely to matter."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -29,7 +29,7 @@ class Window(NamedTuple):
 
 
 class Windows:
-    """Writings are numbered end to end, subject by subject, leaving out those with no tokens."""
+    """Draws batches of windows. Writings are numbered subject after subject, leaving out those with no tokens."""
 
     def __init__(self, subjects: Subjects, held: NDArray[np.bool_], vocabulary: Vocabulary, settings: Settings) -> None:
         self.labels, self.held, self.settings = subjects.labels, held, settings
@@ -73,7 +73,7 @@ class Windows:
     def _candidates(self, subject: int, condition: int, rng: np.random.Generator) -> Ints:
         start, stop = self.bounds[subject : subject + 2]
         ranked = start + np.argsort(-self._hints[start:stop, condition], kind="stable")
-        # Mostly the first few, yet any writing has its chance, so a misleading hint is not the last word.
+        # Favour the writings with the highest hints, but give all a chance, since a hint can be wrong.
         chances = np.arange(1, len(ranked) + 1) ** -1.5
         return rng.choice(ranked, min(self.settings.candidates, len(ranked)), replace=False, p=chances / chances.sum())
 
@@ -84,9 +84,9 @@ class Windows:
 
     @cached_property
     def _hints(self) -> NDArray[np.float32]:
-        """[writings, conditions]: how far a writing uses the words that set the training subjects at risk apart.
+        """[writings, conditions]: a cheap score of each writing, high if it uses words typical of at-risk subjects.
 
-        It spares the encoder a pass over a subject's whole history at every draw.
+        It picks the few candidates that DMEM scores at a draw, in place of a subject's whole history.
         """
         ids = np.frombuffer(bytearray().join(self.tokens), TOKEN)
         ends = np.cumsum([0, *map(len, self.tokens)]) // TOKEN.itemsize

@@ -1,6 +1,7 @@
 """`moodstream train`."""
 
 import json
+from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,12 +9,12 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from agents.defaults import DEFAULT_HOME
-from moodstream.cli.corpus import Columns, CorpusOptions, Dates, Encoding, SkipBroken, open_corpus, open_labels
-from moodstream.cli.options import Device, Home, Json
+from moodstream.cli.corpus import CorpusOptions, open_corpus, open_labels
+from moodstream.cli.options import Device, Home, Json, with_option_groups
 from moodstream.errors import CommandError
 
 if TYPE_CHECKING:
-    from model_store.training.subjects import Histories, LabelFile
+    from model_store.training.subjects import LabelFile
 
 
 class Window(StrEnum):
@@ -26,6 +27,7 @@ class Loss(StrEnum):
     EVERY = "every"
 
 
+@with_option_groups
 def train(
     corpora: Annotated[
         list[Path], Argument(metavar="CORPUS...", help="One corpus or several, in any form that `detect` reads.")
@@ -72,12 +74,10 @@ def train(
     ] = None,
     save_every: Annotated[float, Option(min=0, metavar="SECONDS", help="Time between checkpoints.")] = 60,
     device: Device = None,
-    column: Columns = None,
-    encoding: Encoding = None,
-    dates: Dates = None,
-    skip_broken: SkipBroken = False,
     as_json: Json = False,
     home: Home = DEFAULT_HOME,
+    *,
+    reading: CorpusOptions,
 ) -> None:
     """Train DMEM and every decider on labelled subjects, and add the bundle to the model store.
 
@@ -94,42 +94,37 @@ def train(
         --preset paper --general-text wiki.train.tokens
     """
     from model_store.store import find_bundle, next_version
-    from model_store.training.settings import AWD_LSTM, choose_settings
-    from model_store.training.subjects import gather
+    from model_store.training.job import Corpus, assemble, general_texts, job_settings, pretrains, read_histories
     from moodstream.views.terminal import note, progress
 
-    next_version(home, name)
+    next_version(home, name)  # refuses a bad name before any work is done
     if start_from and encoder:
         raise CommandError("--start-from brings its own encoder: leave out --encoder")
     start = find_bundle(home, start_from) if start_from else None
     flags = {"encoder": encoder, "window": window and window.value, "loss": loss and loss.value, "epochs": epochs}
     flags |= {"seed": seed, "freeze": freeze or None}
-    chosen: dict[str, object] = {"window": start.manifest.window} if start else {}
-    chosen |= {key: value for key, value in flags.items() if value is not None}
-    settings = choose_settings(preset, chosen | _changes(changes or []))
-    pretrains = settings.encoder == AWD_LSTM and not start
-    if general_text and not pretrains:
+    given = {key: value for key, value in flags.items() if value is not None}
+    settings = job_settings(preset, given | _changes(changes or []), start)
+    if general_text and not pretrains(settings, start):
         raise CommandError("--general-text pretrains a new AWD-LSTM: add --preset paper or --preset small")
-    if pretrains and not general_text:
+    if pretrains(settings, start) and not general_text:
         note("No --general-text, so the first of the three stages is left out.")
 
-    files = _label_files(labels, corpora, encoding)
-    general = _general_text(general_text) if general_text else []
-    histories = [_histories(path, column, encoding, dates, skip_broken) for path in corpora]
-    subjects = gather(histories, files)
-    if unused := sum(map(len, histories)) - len(subjects.texts):
-        note(f"Left out {unused:,} subjects with no label, no text, or a place in two corpora.")
+    files = _label_files(labels, corpora, reading.encoding)
+    general = general_texts(_utf8_lines(general_text)) if general_text else []
+    if general_text and not general:
+        raise CommandError(f"--general-text {general_text} holds no text")
+    read = []
+    for path in corpora:
+        with open_corpus(path, reading) as writings:
+            read.append(Corpus(path.resolve().name, read_histories(writings)))
+    job = assemble(name, read, files, settings, general=general, start=start, note=note)
 
+    # These load PyTorch, which takes seconds, so they wait until the flags and files have been checked.
     from model_store.scorer import choose_device
     from model_store.training import run
     from model_store.training.stage import Display
 
-    sources = {
-        condition: f"The labels in {', '.join(file.name for file in files if file.condition == condition)}, "
-        f"on {', '.join(corpora[nth].resolve().name for nth in sorted(subjects.corpora[condition]))}."
-        for condition in subjects.conditions
-    }
-    job = run.Job(name, subjects, settings, sources, general, start)
     bundle = run.train(job, home, choose_device(device), Display(progress, note), save_every)
     if as_json:
         manifest = bundle.manifest
@@ -163,23 +158,11 @@ def _label_files(arguments: list[str] | None, corpora: list[Path], encoding: str
     ]
 
 
-def _histories(path: Path, column: Columns, encoding: Encoding, dates: Dates, skip_broken: SkipBroken) -> "Histories":
-    from model_store.text import normalise
-
-    histories: dict[str, list[str]] = {}
-    with open_corpus(path, CorpusOptions(column, encoding, dates, skip_broken)) as writings:
-        for writing in writings:
-            histories.setdefault(writing.subject, []).append(normalise(writing.title, writing.text))
-    return histories
-
-
-def _general_text(path: Path) -> list[str]:
-    from model_store.text import normalise
+def _utf8_lines(path: Path) -> Iterator[str]:
     from streams.corpus.files import open_files
     from streams.corpus.readers.lines import lines, utf8
     from streams.errors import Malformed
 
-    texts = []
     with open_files(path) as files:
         for file in files:
             for number, line in enumerate(lines(file, None), 1):
@@ -187,9 +170,4 @@ def _general_text(path: Path) -> list[str]:
                     utf8(line)
                 except Malformed:
                     raise CommandError(f"{file.shown}, line {number}: save the general text as UTF-8") from None
-                # WikiText marks rare words as <unk>, and the punctuation inside a word as @-@.
-                if text := normalise("", line.replace("<unk>", "").replace(" @", " ").replace("@ ", " ")):
-                    texts.append(text)
-    if not texts:
-        raise CommandError(f"--general-text {path} holds no text")
-    return texts
+                yield line

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from contextlib import nullcontext
 from dataclasses import replace
 
@@ -106,3 +108,12 @@ def test_a_damaged_checkpoint_is_named(model, checkpoint):
 
 def test_an_awd_lstm_without_a_preset_is_the_small_one():
     assert choose_settings(None, {"encoder": "awd-lstm"}) == PRESETS["small"]
+
+
+def test_a_finished_run_leaves_nothing_of_a_save_that_was_killed(model, checkpoint):
+    checkpoint.save(model)
+    killed = "import os, pathlib, sys, streams.atomic as a\nwith a.atomic_write(pathlib.Path(sys.argv[1])): os._exit(0)"
+    subprocess.run([sys.executable, "-c", killed, checkpoint.path], check=True)
+    assert len(list(checkpoint.path.parent.iterdir())) == 2
+    checkpoint.discard()
+    assert not list(checkpoint.path.parent.iterdir())

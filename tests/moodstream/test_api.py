@@ -29,12 +29,12 @@ def test_the_documented_examples_run_on_the_built_in_model(tmp_path, monkeypatch
     assert (tmp_path / "report.html").exists()
 
 
-def test_importing_the_package_loads_nothing_and_reading_a_corpus_no_torch():
+def test_importing_the_package_loads_nothing_and_its_names_load_neither_torch_nor_the_cli():
     script = """
 import sys, moodstream
 print({"numpy", "msgspec", "typer"} & set(sys.modules))
 [getattr(moodstream, name) for name in moodstream.__all__]
-print({"torch", "kafka"} & set(sys.modules))
+print({"torch", "kafka", "typer", "moodstream.cli"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\nset()\n"
 
