@@ -12,6 +12,7 @@ import sys
 import time
 from copy import deepcopy
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,7 @@ from benchmarks.paper_baseline import StockDmem, stock_moods
 from model_store.bundle import open_bundle
 from model_store.encoders.products import quickest_product
 from model_store.scorer import Scorer, choose_device
-from model_store.text import normalise
+from model_store.training.job import read_histories
 from model_store.training.settings import PRESETS
 from model_store.training.start import new_model
 from model_store.weights import load_model
@@ -77,12 +78,8 @@ def main():
     options = parser.parse_args()
     device = choose_device(options.device)
 
-    histories = {}
-    for count, writing in enumerate(read_corpus(options.data / "composed" / "test.zip")):
-        if count == (options.writings or WRITINGS[device.type]):
-            break
-        histories.setdefault(writing.subject, []).append(normalise(writing.title, writing.text))
-    subjects = list(histories.values())
+    writings = islice(read_corpus(options.data / "composed" / "test.zip"), options.writings or WRITINGS[device.type])
+    subjects = list(read_histories(writings).values())
     if options.model:
         model, vocabulary = load_model(open_bundle(options.model))
         # Stock PyTorch reads a window whole, so both sides must.

@@ -63,7 +63,7 @@ def work(run, options):
 
     from model_store.scorer import Scorer
     from model_store.store import find_bundle
-    from model_store.text import normalise
+    from model_store.training.job import read_histories
     from moodstream.cli import app
     from streams.corpus.corpus import read_corpus
     from streams.corpus.labels import read_labels
@@ -73,10 +73,8 @@ def work(run, options):
     seconds, bundle = time.monotonic() - began, find_bundle(options.home, run)
     torch.cuda.empty_cache()
 
-    data, histories = options.data / run.split(".")[0], {}
-    split = "train" if options.quick else "test"
-    for writing in read_corpus(data / f"{split}.zip"):
-        histories.setdefault(writing.subject, []).append(normalise(writing.title, writing.text))
+    data, split = options.data / run.split(".")[0], "train" if options.quick else "test"
+    histories = read_histories(read_corpus(data / f"{split}.zip"))
     scorer, texts = Scorer.load(bundle), list(histories.values())
     parts = [scorer.series(texts[at : at + SUBJECTS_AT_ONCE]) for at in range(0, len(texts), SUBJECTS_AT_ONCE)]
     decisions = {}

@@ -21,12 +21,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import psutil
 from confluent_kafka import Consumer, TopicPartition
 from msgspec import structs
 
 from agents.detection.detector import Detector
 from agents.detection.session import detect
+from benchmarks.stream_setup import Stream, trivial_bundle
 from model_store.store import find_bundle
 from moodstream.services.kafka import KafkaServer
 from moodstream.services.redis import RedisServer
@@ -35,9 +35,6 @@ from streams.corpus.corpus import read_corpus
 from streams.corpus.ordering import by_round
 from streams.kafka.connection import Kafka
 from streams.limits import EARLIEST
-from tests.agents.launcher import wait_for
-from tests.agents.rig import Rig
-from tests.bundles import keyword_bundle
 
 
 def copies(source, total):
@@ -49,15 +46,9 @@ def report(name, figure, remark=""):
     print(f"{name:<58}{figure:>16}  {remark}".rstrip(), flush=True)
 
 
-def start_worker(rig):
-    worker = psutil.Popen([sys.executable, "-m", "moodstream", "worker", "--log-level", "warning"], env=rig.environ)
-    rig.callback(lambda: worker.poll() is None and (worker.terminate(), worker.wait()))
-    return worker
-
-
-def worker_rate(rig, total):
-    worker, marks = start_worker(rig), []
-    while (done := rig.counted()) < total:
+def worker_rate(stream, total):
+    worker, marks = stream.start_worker(), []
+    while (done := stream.counted()) < total:
         assert worker.poll() is None
         if not marks and done >= total // 10:
             marks = [done, time.perf_counter(), sum(worker.cpu_times()[:2])]
@@ -66,49 +57,49 @@ def worker_rate(rig, total):
     return writings / seconds, f"{cpu / writings * 1e6:.0f} µs of worker CPU each"
 
 
-def baseline_rate(rig, kind, total, python=sys.executable):
+def baseline_rate(stream, kind, total, python=sys.executable):
     script = Path(__file__).with_name("stream_baselines.py")
-    command = [python, script, kind, rig.kafka.brokers, rig.topic, str(total)]
-    return float(subprocess.check_output(command, cwd=rig.folder, env=os.environ | {"REDIS": rig.redis_url}))
+    command = [python, script, kind, stream.kafka.brokers, stream.topic, str(total)]
+    return float(subprocess.check_output(command, cwd=stream.folder, env=os.environ | {"REDIS": stream.redis_url}))
 
 
-def trivial(open_rig, source, options):
+def trivial(open_stream, source, options):
     total = int(300_000 * options.scale)
     writings = list(by_round(copies(source, total)))
-    with open_rig(None) as rig:
-        rig.send(writings)
-        slow = baseline_rate(rig, "per-event", total // 5)
+    with open_stream(None) as stream:
+        stream.send(writings)
+        slow = baseline_rate(stream, "per-event", total // 5)
         report("Faust, a Redis round trip per step and event", f"{slow:,.0f}/s")
-        report("Faust, noack_take and batched Redis", f"{baseline_rate(rig, 'batched', total):,.0f}/s")
+        report("Faust, noack_take and batched Redis", f"{baseline_rate(stream, 'batched', total):,.0f}/s")
         if options.quix:
-            rate = baseline_rate(rig, "quix", total, options.quix.absolute())
+            rate = baseline_rate(stream, "quix", total, options.quix.absolute())
             report("Quix Streams, state in process", f"{rate:,.0f}/s")
-        rate, cost = worker_rate(rig, total)
+        rate, cost = worker_rate(stream, total)
         people = len({one.subject for one in writings})
         report(
             f"Worker, trivial encoder, {people:,} subjects", f"{rate:,.0f}/s", f"{rate / slow:.1f}× the first; {cost}"
         )
-    with open_rig(None) as rig:
-        rig.send(structs.replace(one, subject=f"s{n % (total // 6)}", id=str(n)) for n, one in enumerate(writings))
-        rate, cost = worker_rate(rig, total)
+    with open_stream(None) as stream:
+        stream.send(structs.replace(one, subject=f"s{n % (total // 6)}", id=str(n)) for n, one in enumerate(writings))
+        rate, cost = worker_rate(stream, total)
         report("The same, with no subject twice in a batch", f"{rate:,.0f}/s", f"{rate / slow:.1f}× the first; {cost}")
 
 
-def pipeline(open_rig, source, options):
+def pipeline(open_stream, source, options):
     writings = copies(source, total := int(60_000 * options.scale))
-    with open_rig(options.bundle) as rig:
-        (file := rig.folder / "corpus.jsonl").write_bytes(b"\n".join(map(encode, writings)))
+    with open_stream(options.bundle) as stream:
+        (file := stream.folder / "corpus.jsonl").write_bytes(b"\n".join(map(encode, writings)))
         detector = Detector(options.bundle)
         detector.encode(source[:200])
         started = time.perf_counter()
         alone = sum(len(batch) for batch, _ in detect(detector, read_corpus(file))) / (time.perf_counter() - started)
         report(f"detect, {options.bundle.label}", f"{alone:,.0f}/s")
-        rig.send(by_round(writings))
-        options.full_load, cost = worker_rate(rig, total)
+        stream.send(by_round(writings))
+        options.full_load, cost = worker_rate(stream, total)
         report("The whole pipeline", f"{options.full_load:,.0f}/s", f"{options.full_load / alone:.0%} of it; {cost}")
 
 
-def latency(open_rig, source, options):
+def latency(open_stream, source, options):
     rate = options.full_load / 2
     # A month apart, so that no cool-down thins out the alerts to be timed.
     total = int(rate * 60 * options.scale)
@@ -117,12 +108,12 @@ def latency(open_rig, source, options):
         for n, one in enumerate(by_round(copies(source, total)))
     ]
     sent, received = [], {}
-    with open_rig(options.bundle) as rig:
-        start_worker(rig)
-        rig.share(1)
-        producer = rig.producer(**{"linger.ms": 2})
-        producer.list_topics(rig.topic)
-        with receiving(rig, received):
+    with open_stream(options.bundle) as stream:
+        stream.start_worker()
+        stream.wait_until(lambda status: any(worker.partitions for worker in status.workers))
+        producer = stream.producer(**{"linger.ms": 2})
+        producer.list_topics(stream.topic)
+        with receiving(stream, received):
             started = time.perf_counter()
             for n, one in enumerate(writings):
                 # In bursts every 25 ms, so that the sender leaves the cores to what is measured.
@@ -130,9 +121,9 @@ def latency(open_rig, source, options):
                     time.sleep(early + 0.025)
                     producer.poll(0)
                 sent.append(time.perf_counter())
-                producer.produce(rig.topic, encode(one), one.subject)
+                producer.produce(stream.topic, encode(one), one.subject)
             producer.flush()
-            wait_for(lambda: rig.status().lag == 0, "the lag to reach zero")
+            stream.wait_until(lambda status: status.lag == 0)
     delays = [1000 * (at - sent[int(id)]) for (id, _), at in received.items()]
     median, p99, worst = np.percentile(delays, [50, 99, 100])
     remark = f"median {median:.0f} ms, worst {worst:.0f} ms, of {len(delays):,} alerts"
@@ -140,9 +131,9 @@ def latency(open_rig, source, options):
 
 
 @contextmanager
-def receiving(rig, received):
-    consumer = Consumer({"bootstrap.servers": rig.kafka.brokers, "group.id": "timing", "enable.auto.commit": False})
-    consumer.assign([TopicPartition(rig.kafka.topic("alerts"), 0, 0)])
+def receiving(stream, received):
+    consumer = Consumer({"bootstrap.servers": stream.kafka.brokers, "group.id": "timing", "enable.auto.commit": False})
+    consumer.assign([TopicPartition(stream.kafka.topic("alerts"), 0, 0)])
     ending = threading.Event()
 
     def receive():
@@ -178,21 +169,18 @@ def main():
 
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        keywords = keyword_bundle(folder / "keywords")
+        no_model = trivial_bundle(folder / "trivial")
         options.bundle = None if options.rows == ["trivial"] else find_bundle(folder, options.model)
         environ = {name: value for name, value in os.environ.items() if not name.startswith("MOODSTREAM_")}
         with RedisServer(folder / "redis") as redis, KafkaServer(folder / "kafka") as broker:
 
-            def open_rig(bundle):
-                (own := folder / uuid.uuid4().hex[:8]).mkdir()
-                rig = Rig(Kafka(broker.brokers, own.name), redis.url, environ, bundle or keywords, own)
-                del rig.environ["MOODSTREAM_DEVICE"]
-                rig.callback(rig.redis.flushall)
-                return rig
+            def open_stream(bundle):
+                (scratch := folder / uuid.uuid4().hex[:8]).mkdir()
+                return Stream(Kafka(broker.brokers, scratch.name), redis.url, environ, bundle or no_model, scratch)
 
             for name, row in ROWS.items():
                 if name in options.rows:
-                    row(open_rig, source, options)
+                    row(open_stream, source, options)
 
 
 if __name__ == "__main__":

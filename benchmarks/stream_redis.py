@@ -10,7 +10,7 @@ import asyncio
 import random
 import time
 from argparse import ArgumentParser
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import count
 from pathlib import Path
 from statistics import median
@@ -28,7 +28,8 @@ from model_store.store import find_bundle
 from moodstream.services.redis import RedisServer
 from streams.corpus.corpus import read_corpus
 from streams.records import Writing
-from tests.agents.rig import START
+
+START = datetime(2020, 1, 1, tzinfo=UTC)
 
 
 class Feeder:
