@@ -14,6 +14,7 @@ _ENTITY = re.compile(
     r"(?:^|[ &])(?:amp;)?(#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|amp|lt|gt|quot|apos|nbsp);|&(?:amp;)?([A-Za-z]\w{1,30});",
     re.MULTILINE,
 )
+_ENTITY_END = re.compile(";(?:(?<=[lg]t;)|(?<=amp;)|(?<=quot;|apos;|nbsp;))")
 _INVISIBLE = re.compile(
     "[\u00ad\u034f\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]+"
     "|(?<![^\0-\u024f])[\u200c\u200d]+"  # Joiners have a meaning in emoji and in some scripts, but not in Latin.
@@ -45,6 +46,8 @@ _WORD_OF_LOOK_ALIKES = re.compile(rf"\b(?=[A-Za-z]*+[{_LOOK_ALIKES}])[A-Za-z{_LO
 
 def entities(text: str) -> list[Edit]:
     """The edits that turn `&amp;`, `&#8217;` and the like into their characters."""
+    if "&" not in text and "#" not in text and not _ENTITY_END.search(text):  # far quicker than `_ENTITY`
+        return []
     found = ((match, f"&{match[1] or match[2]};") for match in _ENTITY.finditer(text))
     return [(*match.span(), html.unescape(name)) for match, name in found if match[1] or name[1:] in html5]
 

@@ -48,7 +48,9 @@ def read_markdown(text: str) -> Markup:
     # The parser counts bytes, so it reads an ASCII copy of the same length.
     copy = _NOT_MARKUP.sub(_blank, text)
     copy = (copy if copy.isascii() and "\0" not in copy else _NOT_ASCII.sub(_blank, copy)).translate(_NOT_NEEDED)
-    marks = replacing(_SPOILER_OR_FENCE, text, " ") + replacing(_ESCAPE, text, "")
+    marks = replacing(_ESCAPE, text, "")
+    if ">" in text or "|" in text or "`" in text:
+        marks += replacing(_SPOILER_OR_FENCE, text, " ")
     quoted: list[re.Match[str]] = []
     quoted_until = 0
     for kind, details, start, end in _elements(copy):

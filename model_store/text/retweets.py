@@ -7,7 +7,7 @@ from model_store.text.edits import Markup, Quotation
 _NAME = r"@\w[\w.@-]{0,80}+"
 # Further into a text it needs its colon: "please RT @name" asks for one.
 _RETWEET = re.compile(rf"\A\s*+(?:RT|MT) {_NAME}:?|\b(?:RT|MT|QT) {_NAME} ?:")
-_COMMENT = re.compile(r"\s(?://|<++[-=]++|<<++|\|++|←|⬅)|\n\s*?\n")
+_COMMENT = re.compile(r"\s(?://|<++[-=]++|<<++|\|++|←|⬅)|[\r\n]")
 _IN_QUOTATION_MARKS = re.compile(rf'“{_NAME}: [^“”]*+”|"{_NAME}: [^"]*+"')
 _LONGEST_TWEET = 300  # 280 characters, and a link
 

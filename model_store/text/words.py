@@ -19,6 +19,7 @@ MAX_CHARACTERS = 131_072  # of one field, half from each end. Reddit's longest p
 MAX_MARKS = 5_000  # A field with more of `_MARKS` is not parsed, and all its words count as the author's.
 
 _EMPTY = Edited("")
+_GAP_LINE = f"\n{GAP}\n"
 _MARKS = b"<>[*_`~\\#|@\n"
 _NOT_MARKS = bytes(set(range(256)) - set(_MARKS))
 _DELETED = frozenset({"[deleted]", "[removed]", "[deleted by user]", "[ Removed by Reddit ]"})
@@ -76,7 +77,7 @@ def _visible(text: str) -> NDArray[np.intp]:
 def _read_field(original: str) -> Edited:
     field = Edited(original.replace(GAP, " "))
     if len(original) > MAX_CHARACTERS:
-        field = field.apply([(MAX_CHARACTERS // 2, len(original) - MAX_CHARACTERS // 2, GAP)])
+        field = field.apply([(MAX_CHARACTERS // 2, len(original) - MAX_CHARACTERS // 2, _GAP_LINE)])
     # Most writings need none of these steps, and a substring test is many times quicker than a pattern.
     if ";" in field.text:
         field = field.apply(letters.entities(field.text))
@@ -108,7 +109,7 @@ def _without_markup(field: Edited, drop: Callable[[Quotation], bool]) -> tuple[E
     for read in (read_html, read_bbcode, read_retweets, read_markdown):
         marks, quotations = read(field.text)
         if marks or quotations:
-            gaps = [(quotation.start, quotation.end, f"\n{GAP}\n") for quotation in quotations if drop(quotation)]
+            gaps = [(quotation.start, quotation.end, _GAP_LINE) for quotation in quotations if drop(quotation)]
             field, dropped = field.apply([*gaps, *marks]), dropped or bool(gaps)
     return _without_links(field), dropped
 

@@ -87,7 +87,7 @@ def test_a_face_or_a_number_starts_no_quotation(line):
         "mine RT @bo: theirs",
         "RT @bo: theirs // mine",
         "RT @bo theirs &lt;-- mine",
-        "RT @bo: theirs\n\nmine",
+        "RT @bo: theirs\nmine",
         "“@bo: theirs” mine",
     ],
 )
@@ -157,6 +157,12 @@ def test_a_very_long_field_is_read_from_both_ends():
     assert words.text.startswith("first ") and words.text.endswith(" last")
     assert words.span(len(words.text) - 4, len(words.text)) == Span(len(text) - 4, len(text), "text")
     assert not own_words("", "." * MAX_CHARACTERS).cut
+
+
+def test_a_quotation_does_not_run_on_across_the_unread_middle():
+    assert read("> " + "Theirs. " * MAX_CHARACTERS + "\n\n" + "so " * MAX_CHARACTERS + "mine.\nBye").endswith(
+        "mine. Bye"
+    )
 
 
 @pytest.mark.parametrize(
