@@ -4,7 +4,7 @@ BIN := .venv/bin
 # uv installs PyTorch several times faster than pip does.
 INSTALL := $(BIN)/uv pip install --system-certs --python $(BIN)/python --constraints constraints.txt
 
-.PHONY: demo test test-slow benchmark constraints
+.PHONY: .env demo test test-slow benchmark constraints
 
 demo: .venv/installed
 	@exec $(BIN)/moodstream demo
@@ -29,10 +29,10 @@ benchmark: .venv/installed-dev
 	$(BIN)/python -m benchmarks.stream_redis "$(DATA)"
 	$(BIN)/python benchmarks/reading.py "$(DATA)/composed/train.zip"
 
-# New passwords for docker-compose.yml.
+# Passwords for docker-compose.yml. Those that are there already are kept.
 .env:
-	umask 077; for name in REDIS GRAFANA; do \
-		echo "$${name}_PASSWORD=$$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')"; done > $@
+	umask 077; for name in KAFKA REDIS GRAFANA; do grep -qs "^$${name}_PASSWORD=" $@ || \
+		echo "$${name}_PASSWORD=$$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')" >> $@; done
 
 # Run after changing the dependencies in pyproject.toml. Versions that still fit are kept.
 constraints: $(BIN)/uv

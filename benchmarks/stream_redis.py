@@ -2,7 +2,7 @@
 
     python -m benchmarks.stream_redis DATA [--model NAME] [--scale 0.1]
 
-It runs the worker's own load, merge and save against Redis servers of its own, on the texts of DATA/composed/test.zip.
+It runs the worker's own load, plan and save against Redis servers of its own, on the texts of DATA/composed/test.zip.
 A cost is the CPU time of this process and Redis together, without the encoder, in batches of different subjects.
 """
 
@@ -16,26 +16,30 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from redis import Redis
+
+from agents.defaults import EXPIRY_DAYS
 from agents.detection.detector import Detector
-from agents.settings import Settings
-from agents.store.history import digest, id_hash
-from agents.store.store import open_tables
+from agents.store.hashes import subject_key
+from agents.store.store import open_store
 from agents.worker.batch import Arrival, Batch
-from agents.worker.fetching import Fetch
-from agents.worker.planning import Rules, merge
+from agents.worker.loading import load
+from agents.worker.planning import Rules, plan_commit
 from benchmarks.stream import report
 from model_store.store import find_bundle
 from moodstream.services.redis import RedisServer
 from streams.corpus.corpus import read_corpus
-from streams.records import Writing
+from streams.kafka.control import subject_digest
+from streams.records import Writing, fingerprint
 
 START = datetime(2020, 1, 1, tzinfo=UTC)
 
 
 class Feeder:
-    def __init__(self, tables, detector, summaries):
-        self.tables, self.detector, self.summaries = tables, detector, summaries
-        self.rules = Rules(Settings(), "topic", {})
+    def __init__(self, store, url, detector, encodings):
+        self.redis = Redis.from_url(url)
+        self.store, self.detector, self.encodings = store, detector, encodings
+        self.rules = Rules("topic", EXPIRY_DAYS * 86_400_000)
         self.offsets, self.chance = count(), random.Random(0)
 
     def batch(self, people):
@@ -43,14 +47,14 @@ class Feeder:
         for person, offset in zip(people, self.offsets, strict=False):
             when, subject = START + timedelta(seconds=offset), f"subject-{person}"
             writing = Writing(subject, "", f"{offset:032x}", time=when, place=f"moodstream.writings:0:{offset}")
-            identity = (int(when.timestamp()), digest(subject), id_hash(writing.id))
-            arrivals.append(Arrival(0, offset, now_ms, writing, *identity, self.chance.choice(self.summaries)))
-        return Batch(Fetch({0: range(arrivals[0].offset, arrivals[-1].offset + 1)}, []), self.detector, arrivals)
+            identity = (subject_digest(subject), fingerprint(writing))
+            arrivals.append(Arrival(0, offset, 0, now_ms, writing, *identity, self.chance.choice(self.encodings)))
+        return Batch({0: range(arrivals[0].offset, arrivals[-1].offset + 1)}, self.detector, arrivals)
 
     async def save(self, batch):
-        loaded = await self.tables.load([0], batch.fields())
-        revision = await self.tables.save(merge(batch, *loaded, self.rules, self.tables).writes)
-        await self.tables.clear_outboxes([0], revision)
+        loaded = await load(self.store, batch)
+        revision = await self.store.save(plan_commit(batch, *loaded, self.rules).writes)
+        await self.store.clear_outboxes([0], revision)
 
     async def fill(self, people, writings):
         step = max(4000 // writings, 1)
@@ -64,12 +68,12 @@ class Feeder:
         return (await self.cpu() - before) / size
 
     async def cpu(self):
-        used = await self.tables.redis.info("cpu")
+        used = self.redis.info("cpu")
         return time.process_time() + used["used_cpu_sys"] + used["used_cpu_user"]
 
     async def memory(self, people):
-        keys = (self.tables.subject_key(digest(f"subject-{person}")) for person in people)
-        sizes = [await self.tables.redis.memory_usage(key, samples=0) for key in keys]
+        keys = ("moodstream:" + subject_key(subject_digest(f"subject-{person}")) for person in people)
+        sizes = [self.redis.memory_usage(key, samples=0) for key in keys]
         return f"{sum(sizes) / len(sizes) / 1000:.1f} KB", f"largest {max(sizes) / 1000:.1f} KB"
 
 
@@ -80,9 +84,9 @@ async def compare(cases, size):
         report(name, f"{median(costs) * 1e6:.0f} µs")
 
 
-async def measure(urls, detector, summaries, scale):
-    async with open_tables(urls[0], "moodstream") as first, open_tables(urls[1], "moodstream") as second:
-        small, large = Feeder(first, detector, summaries), Feeder(second, detector, summaries)
+async def measure(urls, detector, encodings, scale):
+    async with open_store(urls[0], "moodstream") as first, open_store(urls[1], "moodstream") as second:
+        small, large = Feeder(first, urls[0], detector, encodings), Feeder(second, urls[1], detector, encodings)
         few, many = range(1000), range(int(100_000 * scale))
         await small.fill(few, 5)
         await large.fill(many, 5)

@@ -10,7 +10,7 @@ from confluent_kafka import Producer
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from agents.admin.status import StatusReader
-from agents.store.history import HEAD, REVISION
+from agents.store.hashes import HEAD, REVISION
 from agents.store.positions import OUTBOX, read_position
 from model_store.deciders.sequential import Sequential
 from model_store.dmem import Dmem

@@ -6,7 +6,10 @@ A test that stops or kills a server starts its own: `own_kafka`, `own_redis`.
 import os
 import signal
 import uuid
+from contextlib import ExitStack
 from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -22,6 +25,19 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 class Services:
     brokers: str
     redis_url: str = field(repr=False)
+
+
+def pytest_configure(config):
+    """In a parallel run the first process starts the servers, and the others find them by the variables below."""
+    if config.getoption("numprocesses", None) and "MOODSTREAM_TEST_KAFKA" not in os.environ and wants_servers(config):
+        config.add_cleanup((running := ExitStack()).close)
+        folder = Path(running.enter_context(TemporaryDirectory()))
+        os.environ["MOODSTREAM_TEST_REDIS"] = running.enter_context(RedisServer(folder / "redis")).url
+        os.environ["MOODSTREAM_TEST_KAFKA"] = running.enter_context(KafkaServer(folder / "kafka")).brokers
+
+
+def wants_servers(config):
+    return config.getoption("markexpr") != "quick"
 
 
 @pytest.fixture(scope="session")

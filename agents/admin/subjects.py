@@ -6,75 +6,88 @@ from datetime import UTC, datetime
 from msgspec import Struct
 
 from agents.detection import state as states
-from agents.detection.alerting import COOL_DOWN
+from agents.detection.cases import COOL_DOWN
 from agents.errors import WorkerError
-from agents.store.history import HEAD, History, Point, digest, read_alerts, read_head, read_series
-from agents.store.store import Tables, Write
-from streams.kafka import clients
+from agents.store.history import History
+from agents.store.series import Point
+from agents.store.store import Store
 from streams.kafka.connection import Kafka
-from streams.kafka.control import Erasure, announce, control_reader
-from streams.kafka.offsets import describe_writings
-from streams.kafka.topics import ensure_topics
+from streams.kafka.control import subject_digest
+from streams.kafka.erasures import announce_erasure
 from streams.records import Alert
 
 
-class Subject(Struct, frozen=True):
-    """`quiet_until` is, for each condition in a cool-down, the writing time at which that ends."""
+class Held(Struct, frozen=True):
+    """The firings that the hourly limit kept from going out as follow-ups, and the latest one's writing time."""
 
+    count: int
+    last: datetime
+
+
+class Subject(Struct, frozen=True):
     subject: str
     writings_seen: int
     expires: datetime
+    # For each condition in a cool-down, the writing time at which that ends. Until then its alerts are follow-ups.
     quiet_until: dict[str, datetime]
     series: list[Point]
     alerts: list[Alert]
+    held: dict[str, Held]  # by condition
+    deleted: list[str]  # the ids, among its alerts' evidence, of writings that the platform has since deleted
 
 
-async def read(tables: Tables, subject: str) -> Subject:
-    key = tables.subject_key(digest(subject))
-    together = tables.redis.pipeline()
-    together.hgetall(key)
-    together.pttl(key)
-    fields, life_ms = await together.execute()
-    state, series = _state(tables, subject, read_head(fields.get(HEAD)).state), read_series(fields)
-    ends = {name: datetime.fromtimestamp(quiet.since + COOL_DOWN, UTC) for name, quiet in state.quiet.items()}
-    quiet_until = {condition: end for condition, end in ends.items() if end > series[-1].time}
-    expires = datetime.fromtimestamp(int(time.time() + life_ms / 1000), UTC)
-    return Subject(subject, state.seen, expires, quiet_until, series, read_alerts(fields))
+async def read(store: Store, subject: str) -> Subject:
+    """Raises `WorkerError` if Redis holds no such subject."""
+    fields, life_ms = await store.load_subject(subject_digest(subject))
+    history = History(fields)
+    state, series, alerts = _state(store, subject, history), history.series(), history.alerts()
+    ends = {name: _time(max(case.opened for case in cases) + COOL_DOWN) for name, cases in state.cases.items() if cases}
+    held = {
+        name: Held(sum(case.held for case in cases), _time(max(case.last_held or 0 for case in cases)))
+        for name, cases in state.cases.items()
+        if any(case.held for case in cases)
+    }
+    return Subject(
+        subject,
+        state.seen,
+        expires=_time(int(time.time() + life_ms / 1000)),
+        quiet_until={condition: end for condition, end in ends.items() if end > series[-1].time},
+        series=series,
+        alerts=alerts,
+        held=held,
+        deleted=sorted({one.id for alert in alerts for one in alert.evidence if history.is_deleted(one.id)}),
+    )
 
 
-async def rearm(tables: Tables, subject: str, condition: str | None = None) -> list[str]:
+async def rearm(store: Store, subject: str, condition: str | None = None) -> list[str]:
     """The conditions whose cool-down has now ended. A worker that holds the old state will have its save refused."""
-    key = digest(subject)
+    digest = subject_digest(subject)
     while True:
-        history = History((await tables.load((), {key: ()}))[1][key], None)
-        state = _state(tables, subject, history.head.state)
-        if history.head.tail and condition not in (None, *history.head.tail.conditions, *state.quiet):
-            raise WorkerError(f"--condition must be one of {', '.join(history.head.tail.conditions)}")
+        history = History((await store.load_subject(digest))[0])
+        state, chunk = _state(store, subject, history), history.head.newest_chunk
+        if chunk and condition not in (None, *chunk.conditions, *state.cases):
+            raise WorkerError(f"--condition must be one of {', '.join(chunk.conditions)}")
         armed = states.rearm(state, condition)
-        if await tables.save([Write(tables.subject_key(key), history.revision, history.close(states.pack(armed)))]):
-            return sorted(state.quiet.keys() - armed.quiet.keys())
+        if await store.save([history.write(digest, armed)]):
+            return sorted(name for name, cases in state.cases.items() if cases and not armed.cases[name])
 
 
-async def forget(tables: Tables, kafka: Kafka, subject: str) -> bool:
+async def forget(store: Store, kafka: Kafka, subject: str) -> bool:
     """Erase all that has reached Kafka so far, counted or not. Returns whether Redis held anything."""
-    key = digest(subject)
-    ensure_topics(kafka, only="control")
-    with clients.admin(kafka) as admin, control_reader(kafka) as controls:
-        topic, earlier = describe_writings(admin, kafka, uncommitted=True), controls.read().erasures.get(key)
-    # Later than the last one, whatever this machine's clock says.
-    time_ms = max(int(time.time() * 1000), earlier.time_ms + 1 if earlier else 0)
-    erasure = Erasure(key, time_ms, topic.identity, tuple(offsets.end for offsets in topic.partitions.values()))
-    held = bool(read_head((await tables.load((), {key: ()}))[1][key][HEAD]).state)
+    held = bool(History((await store.load_subject(subject_digest(subject)))[0]).head.state)
     # The control topic first: if this process then dies, the workers finish the job.
-    announce(kafka, erasure)
-    await tables.erase([erasure])
+    await store.erase([announce_erasure(kafka, subject)])
     return held
 
 
-def _state(tables: Tables, subject: str, stored: bytes) -> states.State:
-    if not stored:
+def _state(store: Store, subject: str, history: History) -> states.State:
+    if (state := history.state()) is None:
         raise WorkerError(
-            f"Redis at {tables.address} holds no subject {subject!r} under the prefix {tables.prefix}: "
+            f"Redis at {store.address} holds no subject {subject!r} under the prefix {store.prefix}: "
             "it was never seen, has expired or was forgotten"
         )
-    return states.unpack(stored)
+    return state
+
+
+def _time(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)

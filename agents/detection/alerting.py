@@ -1,53 +1,87 @@
-"""When a decider's verdict becomes an alert, and which writings that alert points to."""
+"""From a decider's firing to an alert, with its evidence and its urgency."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime
+from typing import NamedTuple
 
-from msgspec import Struct, msgpack
+from msgspec.structs import replace
 
-from agents.detection.state import Quiet
-from streams.records import Evidence
-
-COOL_DOWN = timedelta(days=30).total_seconds()
-ESCALATION = 10  # how many times the odds of the first alert's strongest writing
-_CERTAIN = 0.99  # a reviewer cannot tell anything stronger from a mood this high
-NOTABLE = 0.1  # the mood from which a writing is remembered as possible evidence
-_REMEMBERED, _HORIZON, _SHOWN, _EARLIER = 4, 100, 3, 4
+from agents.detection.cases import rule_on_firing
+from agents.detection.deciding import Timeline
+from agents.detection.evidence import Candidate, as_evidence, pack_candidates, remember
+from agents.detection.state import State
+from model_store.encoding import Encoding
+from streams.records import Alert, Writing, alert_id, fingerprint
 
 
-class Notable(Struct, frozen=True, array_like=True, gc=False):
-    """A writing that may become evidence. They are stored packed, since few writings need to open them."""
+class Signal(NamedTuple):
+    """A writing that, for one condition, is notable alone or made the decider fire."""
 
+    writing: Writing
+    encoding: Encoding
     seen: int
-    id: str
-    time: datetime
-    place: str
-    mood: float
+    step: int
+    condition: int  # its index
+    solo: float  # the writing's mood when read alone
+    probability: float
+    fired: bool
 
 
-_unpacked = msgpack.Decoder(list[Notable]).decode
+class Alerter:
+    """Takes one batch's signals in order, and gathers their `alerts` and the conditions of those `held` back."""
+
+    def __init__(self, conditions: tuple[str, ...], decider: str, model: str, timeline: Timeline) -> None:
+        self._conditions, self._decider, self._model, self._timeline = conditions, decider, model, timeline
+        self.alerts: list[Alert] = []
+        self.held: list[tuple[Writing, str]] = []
+
+    def take(self, state: State, signal: Signal) -> State:
+        """The subject's state with this signal among its evidence, and in its case if the decider fired."""
+        writing, condition = signal.writing, self._conditions[signal.condition]
+        latest = _candidate(signal)
+        candidates = remember(state.evidence.get(condition, b""), latest)
+        evidence, cases = pack_candidates(candidates), state.cases
+        if signal.fired:
+            # After the first alert the words count too, so that an edit's alert is never taken for a resend.
+            cause = f"{writing.id}\0{fingerprint(writing).hex()}" if condition in cases else writing.id
+            id, urgent = alert_id(writing.subject, condition, cause), candidates[0].urgent
+            ruling = rule_on_firing(cases.get(condition, ()), id, latest.time.timestamp(), urgent)
+            cases = cases | {condition: ruling.cases}
+            if ruling.held:
+                # Its evidence is kept, for the next follow-up to point to.
+                self.held.append((writing, condition))
+            else:
+                self.alerts.append(self._alert(id, ruling.follows, signal, latest.time, candidates))
+                evidence = b""
+        return replace(state, evidence=state.evidence | {condition: evidence}, cases=cases)
+
+    def _alert(self, id: str, follows: str | None, signal: Signal, time: datetime, evidence: list[Candidate]) -> Alert:
+        return Alert(
+            id=id,
+            subject=signal.writing.subject,
+            condition=self._conditions[signal.condition],
+            time=time,
+            writing_id=signal.writing.id,
+            writings_seen=signal.seen,
+            probability=round(signal.probability, 3),
+            moods=self._timeline.recent_moods(signal.step, signal.condition),
+            evidence=as_evidence(evidence),
+            decider=self._decider,
+            model=self._model,
+            follows=follows,
+            urgency="urgent" if evidence[0].urgent else "routine",
+            acuity=max(one.acuity for one in evidence),
+        )
 
 
-def remember(notable: bytes, writing: Notable) -> tuple[bytes, list[Notable]]:
-    """Add a writing, forgetting the weakest and those too many writings ago to weigh. Packed, and strongest first."""
-    earlier = [one for one in _unpacked(notable) if writing.seen - one.seen < _HORIZON] if notable else []
-    kept = sorted([*earlier[: _REMEMBERED - 1], writing], key=lambda one: -one.mood)
-    return msgpack.encode(kept), kept
-
-
-def evidence(notable: list[Notable]) -> tuple[Evidence, ...]:
-    return tuple(Evidence(one.id, one.time, one.place, one.mood) for one in notable[:_SHOWN])
-
-
-def admit(quiet: Quiet | None, time: float, mood: float, strongest: float) -> Quiet | None:
-    """The cool-down that an alert on this writing would leave, or None when the present one holds it back."""
-    if quiet is None:
-        return Quiet(time, strongest, escalated=False)
-    # Measured both ways, so that one writing dated far ahead cannot silence all that follow it.
-    if abs(time - quiet.since) < COOL_DOWN:
-        stronger = mood * (1 - quiet.strongest) > ESCALATION * quiet.strongest * (1 - mood)
-        stronger &= quiet.strongest < _CERTAIN
-        return Quiet(quiet.since, mood, True, quiet.earlier) if stronger and not quiet.escalated else None
-    # An alert on a late writing must not end the cool-down of the present ones.
-    if any(abs(time - since) < COOL_DOWN for since in quiet.earlier):
-        return None
-    return Quiet(time, strongest, False, tuple(sorted((quiet.since, *quiet.earlier))[-_EARLIER:]))
+def _candidate(signal: Signal) -> Candidate:
+    writing, encoding = signal.writing, signal.encoding
+    return Candidate(
+        seen=signal.seen,
+        id=writing.id,
+        time=writing.time or datetime.now(UTC),
+        place=writing.place,
+        mood=round(signal.solo, 3),
+        span=encoding.spans[signal.condition] if encoding.spans else None,
+        acuity=round(encoding.acuity, 3),
+        urgent=encoding.urgent,
+    )

@@ -9,11 +9,11 @@ from agents.detection.detector import Detector, Outcome
 from agents.detection.state import State
 from model_store.encoding import Encoding
 from streams.corpus.corpus import Corpus
-from streams.records import Writing
+from streams.corpus.tally import Tally
+from streams.records import Writing, fingerprint
 
 _CPU_BATCH, _GPU_BATCH = 2048, 16_384
-_AHEAD = 3
-
+_BATCHES_AHEAD = 3
 
 Scored = tuple[list[Writing], list[Outcome]]
 
@@ -24,58 +24,68 @@ class Session:
     def __init__(self, *detectors: Detector) -> None:
         self.detectors = detectors
         self.states: list[dict[str, State]] = [{} for _ in detectors]
-        self._ids: set[int] = set()
+        self._counted: set[int] = set()
 
-    def feed(self, writings: Iterable[Writing]) -> Scored:
+    def feed(self, writings: Iterable[Writing], tally: Tally | None = None) -> Scored:
         """The writings that were not repeats, and each detector's outcome on them."""
-        batch = self._new(writings, set())
-        return batch, self._advance(batch, self.detectors[0].encode(batch))
+        batch = self._without_repeats(writings, set())
+        return batch, self._advance(batch, self.detectors[0].encode(batch), tally)
 
     def run(self, writings: Iterable[Writing]) -> Iterator[Scored]:
-        """`feed`, batch by batch. A live corpus's writings never wait for a batch to fill."""
-        detector = self.detectors[0]
-        size = _GPU_BATCH if detector.scorer.model.device.type == "cuda" else _CPU_BATCH
+        """`feed`, batch by batch. A corpus's tally is told what was repeated, cut, unreadable or held back."""
+        size = _GPU_BATCH if self.detectors[0].scorer.model.device.type == "cuda" else _CPU_BATCH
         if isinstance(writings, Corpus) and writings.live:
-            for arrived in writings.batches(size):
-                batch, outcomes = self.feed(arrived)
-                if repeats := len(arrived) - len(batch):
-                    writings.tally.skipped["repeated"] += repeats
-                    writings.tally.writings -= repeats
-                yield batch, outcomes
-            return
-        source, waiting = iter(writings), set[int]()
-        # One batch is tokenised while another is encoded and a third is decided on.
-        with ThreadPoolExecutor(_AHEAD) as stages:
-            batches = (self._new(chunk, waiting) for chunk in iter(lambda: list(islice(source, size)), []))
-            begun = ((batch, stages.submit(detector.encode, batch)) for batch in batches)
-            ahead = deque(islice(begun, _AHEAD))
-            while ahead:
-                batch, encodings = ahead.popleft()
-                yield batch, self._advance(batch, encodings.result())
-                waiting.difference_update(map(_key, batch))
-                ahead.extend(islice(begun, 1))
+            return self._run_live(writings, size)
+        return self._run_ahead(writings, size)
 
     def keep_only(self, subject: str) -> None:
         """For a source that has no repeats and never returns to an earlier subject."""
-        self._ids.clear()
+        self._counted.clear()
         self.states = [{subject: states[subject]} for states in self.states]
 
-    def _new(self, writings: Iterable[Writing], waiting: set[int]) -> list[Writing]:
-        """An id is `waiting` until its writing has counted, so that what a failure cut short can be fed again."""
+    def _run_live(self, corpus: Corpus, size: int) -> Iterator[Scored]:
+        """No writing waits for a batch to fill."""
+        for arrived in corpus.batches(size):
+            batch, outcomes = self.feed(arrived, corpus.tally)
+            if repeats := sum(not writing.deleted for writing in arrived) - len(batch):
+                corpus.tally.skipped["repeated"] += repeats
+                corpus.tally.writings -= repeats
+            yield batch, outcomes
+
+    def _run_ahead(self, writings: Iterable[Writing], size: int) -> Iterator[Scored]:
+        """One batch is tokenised while another is encoded and a third is decided on."""
+        source, waiting = iter(writings), set[int]()
+        tally = writings.tally if isinstance(writings, Corpus) else None
+        with ThreadPoolExecutor(_BATCHES_AHEAD) as encoders:
+            batches = (self._without_repeats(chunk, waiting) for chunk in iter(lambda: list(islice(source, size)), []))
+            begun = ((batch, encoders.submit(self.detectors[0].encode, batch)) for batch in batches)
+            ahead = deque(islice(begun, _BATCHES_AHEAD))
+            while ahead:
+                batch, encodings = ahead.popleft()
+                yield batch, self._advance(batch, encodings.result(), tally)
+                waiting.difference_update(map(_key, batch))
+                ahead.extend(islice(begun, 1))
+
+    def _without_repeats(self, writings: Iterable[Writing], waiting: set[int]) -> list[Writing]:
+        """A writing is `waiting` until it has counted, so that what a failure cut short can be fed again."""
         batch = []
         for writing in writings:
-            if (key := _key(writing)) not in self._ids and key not in waiting:
+            if not writing.deleted and (key := _key(writing)) not in self._counted and key not in waiting:
                 waiting.add(key)
                 batch.append(writing)
         return batch
 
-    def _advance(self, batch: Sequence[Writing], encodings: Sequence[Encoding]) -> list[Outcome]:
+    def _advance(self, batch: Sequence[Writing], encodings: Sequence[Encoding], tally: Tally | None) -> list[Outcome]:
         outcomes: list[Outcome] = []
         for detector, states in zip(self.detectors, self.states, strict=True):
-            outcomes.append(detector.advance(states, batch, encodings, like=outcomes[0] if outcomes else None))
+            outcomes.append(detector.advance(states, batch, encodings, moods_from=outcomes[0] if outcomes else None))
         for states, outcome in zip(self.states, outcomes, strict=True):
             states.update(outcome.states)
-        self._ids.update(map(_key, batch))
+        self._counted.update(map(_key, batch))
+        if tally:
+            tally.cut += sum([encoding.cut for encoding in encodings])
+            tally.unreadable += sum([encoding.unreadable for encoding in encodings])
+            tally.held += len(outcomes[0].held)
         return outcomes
 
 
@@ -89,4 +99,4 @@ def detect(detector: Detector, writings: Iterable[Writing]) -> Iterator[tuple[li
 
 
 def _key(writing: Writing) -> int:
-    return hash((writing.subject, writing.id))
+    return hash((writing.subject, fingerprint(writing)))

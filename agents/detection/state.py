@@ -1,57 +1,40 @@
 """What the detector remembers of a subject. Its size is bounded, and it holds no text under a pooled window."""
 
-import msgspec
-from msgspec import Struct
+import numpy as np
+from msgspec import Struct, structs
 
-from agents.errors import WorkerError
+FORMAT = 2
+RECENT_MOODS = 10  # how many of a subject's latest moods an alert shows
 
-FORMAT = 1
 
+class Case(Struct, frozen=True, array_like=True, gc=False):
+    """An alert, and the follow-ups of its cool-down. Times are writings' own, in Unix seconds."""
 
-class Quiet(Struct, frozen=True, array_like=True):
-    """A condition's cool-down."""
-
-    since: float  # the writing time of its alert, in seconds
-    strongest: float  # the highest mood among that alert's evidence
-    escalated: bool
-    earlier: tuple[float, ...] = ()  # the times of the alerts before it
+    alert_id: str  # of the alert that opened it
+    opened: float
+    urgent: bool = False  # whether its latest alert or follow-up was urgent
+    last_follow_up: float | None = None
+    held: int = 0  # how many firings the hourly limit has held back
+    last_held: float | None = None
 
 
 class State(Struct, frozen=True, array_like=True, gc=False):
     format: int = FORMAT
-    seen: int = 0
-    model: str = ""  # the bundle and decider that `window`, `numbers` and `notable` belong to
+    seen: int = 0  # how many writings the subject has had
+    model: str = ""  # the bundle and decider that `window`, `tracks` and `evidence` belong to
     window: tuple[bytes, ...] = ()  # the summaries that the next writing's window starts with
-    numbers: bytes = b""  # for each condition: its last probability, its recent moods, its decider's memory
-    notable: dict[str, bytes] = {}  # by condition, the writings that may become evidence
-    quiet: dict[str, Quiet] = {}  # by condition
+    tracks: bytes = b""  # one record of `track_type` for each condition
+    evidence: dict[str, bytes] = {}  # by condition, the writings that its next alert may point to
+    cases: dict[str, tuple[Case, ...]] = {}  # by condition, the latest few. A key stays once it has had an alert
 
 
-class _Versioned(Struct, array_like=True):
-    format: int
-
-
-pack = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(State).decode
-
-
-def unpack(stored: bytes) -> State:
-    try:
-        state = _decode(stored)
-        if state.format == FORMAT:
-            return state
-    except msgspec.DecodeError:
-        pass
-    try:
-        found = msgspec.msgpack.decode(stored, type=_Versioned).format
-    except msgspec.DecodeError:
-        found = FORMAT
-    if found > FORMAT:
-        raise WorkerError(f"Redis holds state of format {found} and this release reads {FORMAT}: upgrade moodstream")
-    raise WorkerError("Redis holds a damaged state: restore it from a backup, or empty it to rebuild from the topic")
+def track_type(memory_width: int) -> np.dtype[np.void]:
+    """What is kept for one subject and condition. `moods` is oldest first, and NaN before the subject's first."""
+    return np.dtype([("probability", "<f8"), ("moods", "<f8", (RECENT_MOODS,)), ("memory", "<f8", (memory_width,))])
 
 
 def rearm(state: State, condition: str | None = None) -> State:
-    """End the cool-down of one condition, or of all."""
-    kept = {name: quiet for name, quiet in state.quiet.items() if condition not in (None, name)}
-    return msgspec.structs.replace(state, quiet=kept)
+    """End the cool-down of one condition, or of all, so that its next alert opens a new case."""
+    return structs.replace(
+        state, cases={name: () if condition in (None, name) else cases for name, cases in state.cases.items()}
+    )

@@ -1,6 +1,5 @@
-"""Liveness and readiness, judged by progress: a batch finished, or nothing to do with the broker's word for it."""
+"""Liveness and readiness, judged by progress: a batch was committed, or the broker has nothing more to give."""
 
-import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
@@ -8,9 +7,10 @@ from typing import TypeVar
 
 from aiokafka.errors import KafkaError
 from faust.exceptions import ProducerSendError
-from redis.exceptions import RedisError
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_exponential
 
 from agents.monitoring import metrics
+from agents.store.store import StoreUnavailable
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -20,6 +20,8 @@ _LIVE_SECONDS = 120
 
 
 class Health:
+    """Any thread may report a problem under a `source` of its choice. The worker is unready until that resolves it."""
+
     def __init__(self, give_up_seconds: float) -> None:
         self._live_seconds = min(_LIVE_SECONDS, give_up_seconds / 2)
         self._since = time.monotonic()
@@ -31,12 +33,12 @@ class Health:
         return time.monotonic() - self._since
 
     def progressed(self) -> None:
-        self.excuse()
+        self.reset_stall_timer()
         self.resolve("start")
         metrics.LAST_PROGRESS.set_to_current_time()
 
-    def excuse(self) -> None:
-        """The worker is waiting for something that a restart would not bring."""
+    def reset_stall_timer(self) -> None:
+        """Also for a wait that a restart would not end, such as for a missing bundle."""
         self._since = time.monotonic()
 
     def report(self, source: object, problem: str) -> None:
@@ -51,27 +53,26 @@ class Health:
     def unalive(self) -> list[str]:
         return self._stall(self._live_seconds)
 
-    def failed(self, source: object, service: str, error: Exception) -> None:
+    def failed(self, source: object, service: str, error: BaseException | None) -> None:
         # Redis's messages say what is wrong, such as that it is full. Kafka's errors say it by their type.
-        problem = f"{service} failed: {error if isinstance(error, RedisError) else type(error).__name__}"
+        problem = f"{service} failed: {error if isinstance(error, StoreUnavailable) else type(error).__name__}"
         self.report(source, problem)
         metrics.RETRIES.labels(service.lower()).inc()
         log.error("%s; trying again", problem, extra={"event": "retry"})
 
-    async def persist(self, call: Callable[[], Awaitable[T]]) -> T:
-        """Try until Kafka and Redis answer. Every step is safe to repeat, and `give_up_seconds` bounds the wait."""
-        pause = 0.05
-        while True:
-            try:
+    async def retry(self, call: Callable[[], Awaitable[T]]) -> T:
+        """Call until Kafka and Redis answer, and be unready meanwhile. The worker's `--give-up` bounds the wait."""
+
+        def report(attempt: RetryCallState) -> None:
+            error = attempt.outcome.exception() if attempt.outcome else None
+            self.failed(call, "Redis" if isinstance(error, StoreUnavailable) else "Kafka", error)
+
+        outages = retry_if_exception_type((StoreUnavailable, KafkaError, ProducerSendError, TimeoutError))
+        async for attempt in AsyncRetrying(retry=outages, wait=wait_exponential(0.1, max=1), before_sleep=report):
+            with attempt:
                 result = await call()
-            except RedisError as error:
-                self.failed(call, "Redis", error)
-            except (KafkaError, ProducerSendError, TimeoutError) as error:
-                self.failed(call, "Kafka", error)
-            else:
-                self.resolve(call)
-                return result
-            await asyncio.sleep(pause := min(2 * pause, 1))
+        self.resolve(call)
+        return result
 
     def _stall(self, limit: float) -> list[str]:
         return [f"no progress for {self.stalled_seconds:.0f} s"] if self.stalled_seconds > limit else []

@@ -30,7 +30,7 @@ class JsonLines(logging.Formatter):
         return json.dumps(line)
 
 
-class _Once(logging.Filter):
+class _WithoutRepeats(logging.Filter):
     """A service that is down makes its clients say the same thing ten times a second."""
 
     def __init__(self) -> None:
@@ -51,8 +51,8 @@ class _Once(logging.Filter):
         return new
 
 
-def _matters(record: logging.LogRecord) -> bool:
-    """Not an ordinary rebalance, nor the many echoes of an outage that the `retry` event reports."""
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """Leaves out ordinary rebalances, and the clients' own lines about an outage that the `retry` event reports."""
     return not record.name.startswith(("kafka.", "mode.timers")) and "because it is rebalancing" not in str(record.msg)
 
 
@@ -60,8 +60,8 @@ def start(level: str) -> None:
     """Libraries never log below warnings, where they would print records and credentials."""
     handler = logging.StreamHandler()
     handler.setFormatter(JsonLines())
-    handler.addFilter(_matters)
-    handler.addFilter(_Once())
+    handler.addFilter(_is_worth_logging)
+    handler.addFilter(_WithoutRepeats())
     ours = logging.getLevelNamesMapping()[level.upper()]
     logging.basicConfig(level=max(ours, logging.WARNING), handlers=[handler], force=True)
     logging.getLogger("agents").setLevel(ours)

@@ -1,11 +1,7 @@
 """The worker's Prometheus metrics. No label holds a subject or anything else that a producer chose."""
 
-import time
-from collections.abc import Sized
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING
 
-import numpy as np
 import torch
 from prometheus_client import REGISTRY, Counter, Gauge, Histogram, disable_created_metrics
 
@@ -13,23 +9,25 @@ from agents.detection.detector import Detector
 from agents.monitoring.distributions import Distribution, Drift
 from streams.errors import REASONS
 
-if TYPE_CHECKING:
-    from agents.worker.planning import Change
-
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 
 WRITINGS = Counter("moodstream_writings", "Writings counted into their subjects' state.")
 SKIPPED = Counter("moodstream_skipped", "Valid writings left uncounted.", ["reason"])
+PARTLY_READ = Counter("moodstream_partly_read", "Writings cut for length, or in an unreadable language.", ["reason"])
 REJECTS = Counter("moodstream_rejects", "Records sent to the rejects topic.", ["reason"])
-ALERTS = Counter("moodstream_alerts", "Alerts raised.", ["condition"])
+ALERTS = Counter("moodstream_alerts", "Alerts raised, follow-ups included.", ["condition"])
+FOLLOW_UPS = Counter("moodstream_follow_ups", "Alerts that follow an earlier one within its cool-down.", ["condition"])
+URGENT = Counter("moodstream_urgent_alerts", "Alerts marked urgent.", ["condition"])
+HELD = Counter("moodstream_held_follow_ups", "Firings held back by the limit of one follow-up an hour.", ["condition"])
 CONFLICTS = Counter("moodstream_conflicts", "Saves refused because something had changed since the load.")
 RETRIES = Counter("moodstream_retries", "Failed calls that were tried again.", ["service"])
 REBUILDS = Counter("moodstream_rebuilds", "Partitions read again because Redis had lost data.")
 UNREAD = Counter("moodstream_unread_records", "Offsets that Kafka deleted while Redis had not counted them.")
 
 BATCH_SIZE = Histogram("moodstream_batch_size", "Writings counted in a batch.", buckets=[4**n for n in range(8)])
+ACUITY = Histogram("moodstream_alert_acuity", "Alerts by their acuity.", buckets=[n / 10 for n in range(1, 10)])
 STAGE_SECONDS = Histogram("moodstream_stage_seconds", "A batch's time in each step.", ["stage"], buckets=_SECONDS)
 DELAY = Distribution(
     "moodstream_delay_seconds",
@@ -52,8 +50,9 @@ for _collector in (DELAY, MOOD, DRIFT):
     REGISTRY.register(_collector)
 # A series that starts at zero lets Prometheus see its first increase.
 for _counter, _labels in (
-    (SKIPPED, ("repeat", "too_old", "erased", "expired")),
+    (SKIPPED, ("repeat", "erased", "expired")),
     (REJECTS, (*REASONS, "unscorable")),
+    (PARTLY_READ, ("cut", "unreadable")),
     (RETRIES, ("kafka", "redis")),
 ):
     for _label in _labels:
@@ -61,9 +60,9 @@ for _counter, _labels in (
 LAST_PROGRESS.set_to_current_time()
 
 
-def stage(name: str, work: Sized = (True,)) -> AbstractContextManager[object]:
-    """Times a step, unless it has no `work`: idle turns would drown the real ones."""
-    return STAGE_SECONDS.labels(name).time() if len(work) else nullcontext()
+def stage(name: str, items: int = 1) -> AbstractContextManager[object]:
+    """Times a step, unless it has no `items` to work on: idle turns would drown the real ones."""
+    return STAGE_SECONDS.labels(name).time() if items else nullcontext()
 
 
 def show_model(detector: Detector) -> None:
@@ -73,19 +72,5 @@ def show_model(detector: Detector) -> None:
     GPU_MEMORY.set_function(lambda: torch.cuda.memory_reserved(device) if device.type == "cuda" else 0)
     DRIFT.restart(bundle.manifest.mood_histogram)
     for condition in detector.conditions:
-        ALERTS.labels(condition)
-
-
-def count(change: "Change") -> None:
-    for reason, number in change.skipped.items():
-        SKIPPED.labels(reason).inc(number)
-    for reject in change.rejects:
-        REJECTS.labels(reject.reason).inc()
-    for arrivals, outcome in change.scored:
-        WRITINGS.inc(len(arrivals))
-        BATCH_SIZE.observe(len(arrivals))
-        DELAY.observe(np.maximum(time.time() - np.array([one.arrived_ms for one in arrivals]) / 1000, 0))
-        for condition, moods in zip(change.conditions, outcome.moods.T, strict=True):
-            DRIFT.observe(condition, MOOD.observe(moods, condition)[:-1])
-        for alert in outcome.alerts:
-            ALERTS.labels(alert.condition).inc()
+        for counter in (ALERTS, FOLLOW_UPS, URGENT, HELD):
+            counter.labels(condition)

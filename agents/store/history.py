@@ -1,168 +1,122 @@
 """What Redis holds about one subject: a single hash, so that expiry and erasure take all of it at once.
 
-    rv        the revision, which changes with every write
-    hd        the head: the format version of the whole hash, the detector's state and the newest moods
+    rv        the revision
+    hd        the head: the format, the detector's state and the newest moods
     er        the time of the last erasure
-    i0 … i_   hashes of the writings' ids, in 64 buckets
-    s0 … sv   the series, in a ring of 32 chunks
-    a0 … aj   the last 20 alerts, in a ring
+    f0 … f_   the fingerprints of its writings, in 64 buckets
+    s0 … sv   its series
+    a0 … aj   its last 20 alerts, in a ring
+    i0 … i_   only from format 1: see `format_1.py`
 
 A writing reads and writes the head and one bucket, so it costs the same however long the history is.
 """
 
-import string
-import struct
-from collections.abc import Mapping
-from datetime import UTC, datetime
-from hashlib import blake2b
-from typing import TypeVar
-
-from msgspec import DecodeError, Struct, msgpack
+from msgspec import Struct, msgpack
 from xxhash import xxh3_64_digest
 
-from agents.errors import WorkerError
+from agents.detection.packing import pack, unpack
+from agents.detection.state import State
+from agents.store.hashes import FORMAT, HEAD, REVISION, Fields, Write, decode_head, encode, numbered_fields, subject_key
+from agents.store.series import CHUNK_FIELDS, CHUNK_WRITINGS, Chunk, Point, read_series
 from streams.codec import decode_alert
 from streams.kafka.control import Erasure
 from streams.records import Alert
 
-T = TypeVar("T")
-
-FORMAT = 1
-REVISION, HEAD, ERASED = b"rv", b"hd", b"er"
-_DIGITS = f"{string.digits}{string.ascii_letters}-_".encode()
-_BUCKETS, _CHUNKS, _ALERTS = (
-    [bytes((kind, digit)) for digit in _DIGITS[:count]] for kind, count in zip(b"isa", (64, 32, 20), strict=True)
-)
-_ID = struct.Struct("<8sI")  # An id's hash, and its writing's time in seconds.
-# A bucket gets 62 of the last 4,000 ids on average, and over 116 of them less than once in a billion.
-_BUCKET_BYTES = 116 * _ID.size
-_CHUNK_WRITINGS = 32
-
-
-class Chunk(Struct, array_like=True, gc=False):
-    """Consecutive writings under one model. A row is a uint32 time in seconds and a float32 mood per condition."""
-
-    first_seen: int
-    model: str
-    conditions: tuple[str, ...]
-    rows: bytes = b""
+ERASED = b"er"
+ALERT_FIELDS = numbered_fields("a", 20)
+_BUCKET_FIELDS = numbered_fields("f", 64)
+_FINGERPRINT_BYTES = 8
+# A bucket gets 94 of the last 6,000 fingerprints on average, and over 174 of them less than once in a billion.
+_BUCKET_BYTES = 174 * _FINGERPRINT_BYTES
 
 
 class Head(Struct, array_like=True, gc=False):
     format: int = FORMAT
     state: bytes = b""
-    arrived_ms: int = 0
+    arrived_ms: int = 0  # when its latest writing reached Kafka
     erasure: Erasure | None = None
-    tail: Chunk | None = None
-    chunks: int = 0
-    alerts: int = 0
-
-
-class Point(Struct, frozen=True):
-    """A subject's moods just after one writing."""
-
-    writings_seen: int
-    time: datetime
-    model: str
-    moods: dict[str, float]
+    newest_chunk: Chunk | None = None
+    chunks: int = 0  # how many have gone into the ring
+    alerts: int = 0  # the same
+    began_in_format_1: bool = False  # keep it last: `format_1.began_in_it` reads it undecoded
 
 
 _HEADS = msgpack.Decoder(Head)
-encode = msgpack.Encoder().encode
 
 
-def digest(subject: str) -> str:
-    """Stands for the subject in Redis keys and erasures."""
-    return blake2b(subject.encode(), digest_size=16).hexdigest()
+def bucket_of(fingerprint: bytes) -> bytes:
+    """The field that must be loaded to remember this fingerprint, or to look for it."""
+    return _BUCKET_FIELDS[fingerprint[0] % len(_BUCKET_FIELDS)]
 
 
-def id_hash(writing_id: str) -> bytes:
-    return xxh3_64_digest(writing_id.encode())
-
-
-def bucket_of(hashed_id: bytes) -> bytes:
-    return _BUCKETS[hashed_id[0] % len(_BUCKETS)]
-
-
-def decode(decoder: msgpack.Decoder[T], head: bytes) -> T:
-    """Every head is a MessagePack array that starts with its format version."""
-    if head[1:2] != b"\x01":
-        raise WorkerError("Redis holds state from a later release of moodstream, or from another program")
-    try:
-        return decoder.decode(head)
-    except DecodeError:
-        raise WorkerError("Redis holds damaged state: restore it, or empty it so that the workers rebuild") from None
-
-
-def read_head(stored: bytes | None) -> Head:
-    return Head() if stored is None else decode(_HEADS, stored)
+def deletion_mark(writing_id: str) -> bytes:
+    """Kept among the fingerprints once the platform has deleted that writing, so that its words are not shown."""
+    return xxh3_64_digest(writing_id.encode(), seed=1)
 
 
 class History:
-    """One subject during one batch. `changes` gathers the fields to write back."""
+    """One subject's loaded `fields`, and the changes to write back. An `erasure` newer than its last one empties it."""
 
-    __slots__ = ("buckets", "changes", "head", "replaces", "revision")
+    __slots__ = ("_changes", "_replaces", "_revision", "fields", "head")
 
-    def __init__(self, fields: dict[bytes, bytes | None], erasure: Erasure | None) -> None:
-        self.revision = fields[REVISION]
-        self.head = read_head(fields[HEAD])
-        self.buckets = fields
-        self.changes: dict[bytes, bytes] = {}
-        self.replaces = False
-        if erasure and (self.head.erasure is None or self.head.erasure.time_ms < erasure.time_ms):
-            self.head, self.buckets, self.replaces = Head(erasure=erasure), {}, True
+    def __init__(self, fields: Fields, erasure: Erasure | None = None) -> None:
+        self._revision, stored = fields.get(REVISION), fields.get(HEAD)
+        self.head = head = Head() if stored is None else decode_head(_HEADS, stored)
+        self.fields = fields
+        self._changes: dict[bytes, bytes] = {}
+        self._replaces = False
+        if erasure and (head.erasure is None or head.erasure.time_ms < erasure.time_ms):
+            self.head, self.fields, self._replaces = Head(erasure=erasure), {}, True
+        elif head.format == 1:
+            head.began_in_format_1 = bool(head.state)
 
-    def admit(self, hashed_id: bytes, seconds: int) -> str | None:
-        """Note a writing's id, or else say why the writing must be skipped."""
-        name = bucket_of(hashed_id)
-        bucket = self.changes.get(name) or self.buckets.get(name) or b""
-        if hashed_id in bucket:
-            return "repeat"
-        if len(bucket) >= _BUCKET_BYTES:
-            if all(seconds < kept for _, kept in _ID.iter_unpack(bucket)):
-                return "too_old"
-            bucket = bucket[_ID.size :]
-        self.changes[name] = bucket + _ID.pack(hashed_id, seconds)
-        return None
+    def state(self) -> State | None:
+        """None for a subject with no writing yet."""
+        return unpack(self.head.state, self.alerts() if self.head.format == 1 else ()) if self.head.state else None
 
-    def extend(self, seen: int, model: str, conditions: tuple[str, ...], row: bytes) -> None:
-        head, tail = self.head, self.head.tail
-        if tail and (
-            len(tail.rows) >= _CHUNK_WRITINGS * len(row) or (tail.model, tail.conditions) != (model, conditions)
+    def series(self) -> list[Point]:
+        return read_series(self.fields, self.head.newest_chunk)
+
+    def alerts(self) -> list[Alert]:
+        alerts = (decode_alert(stored) for name in ALERT_FIELDS if (stored := self.fields.get(name)))
+        return sorted(alerts, key=lambda alert: (alert.writings_seen, alert.condition))
+
+    def is_deleted(self, writing_id: str) -> bool:
+        mark = deletion_mark(writing_id)
+        return mark in (self.fields.get(bucket_of(mark)) or b"")
+
+    def remember(self, fingerprint: bytes) -> bool:
+        """Whether the fingerprint is new. A full bucket forgets its oldest."""
+        name = bucket_of(fingerprint)
+        bucket = self._changes.get(name) or self.fields.get(name) or b""
+        if fingerprint in bucket:
+            return False
+        self._changes[name] = (bucket + fingerprint)[-_BUCKET_BYTES:]
+        return True
+
+    def add_to_series(self, seen: int, model: str, conditions: tuple[str, ...], row: bytes) -> None:
+        head, chunk = self.head, self.head.newest_chunk
+        if (
+            chunk
+            and len(chunk.rows) < CHUNK_WRITINGS * len(row)
+            and (chunk.model, chunk.conditions) == (model, conditions)
         ):
-            self.changes[_CHUNKS[head.chunks % len(_CHUNKS)]] = encode(tail)
+            chunk.rows += row
+            return
+        if chunk:
+            self._changes[CHUNK_FIELDS[head.chunks % len(CHUNK_FIELDS)]] = encode(chunk)
             head.chunks += 1
-            tail = None
-        if tail is None:
-            head.tail = Chunk(seen, model, conditions, row)
-        else:
-            tail.rows += row
+        head.newest_chunk = Chunk(seen, model, conditions, row)
 
-    def note_alert(self, alert: bytes) -> None:
-        self.changes[_ALERTS[self.head.alerts % len(_ALERTS)]] = alert
+    def add_alert(self, alert: bytes) -> None:
+        self._changes[ALERT_FIELDS[self.head.alerts % len(ALERT_FIELDS)]] = alert
         self.head.alerts += 1
 
-    def close(self, state: bytes) -> dict[bytes, bytes]:
-        self.head.state = state
-        self.changes[HEAD] = encode(self.head)
-        if self.replaces and self.head.erasure:
-            self.changes[ERASED] = b"%d" % self.head.erasure.time_ms
-        return self.changes
-
-
-def read_series(fields: Mapping[bytes, bytes]) -> list[Point]:
-    chunks = [msgpack.decode(fields[name], type=Chunk) for name in _CHUNKS if name in fields]
-    if tail := read_head(fields.get(HEAD)).tail:
-        chunks.append(tail)
-    return [
-        Point(seen, datetime.fromtimestamp(seconds, UTC), chunk.model, dict(zip(chunk.conditions, moods, strict=True)))
-        for chunk in sorted(chunks, key=lambda chunk: chunk.first_seen)
-        for seen, (seconds, *moods) in enumerate(
-            struct.iter_unpack(f"<I{len(chunk.conditions)}f", chunk.rows), chunk.first_seen
-        )
-    ]
-
-
-def read_alerts(fields: Mapping[bytes, bytes]) -> list[Alert]:
-    alerts = (decode_alert(fields[name]) for name in _ALERTS if name in fields)
-    return sorted(alerts, key=lambda alert: (alert.writings_seen, alert.condition))
+    def write(self, digest: str, state: State | None, expires_ms: int = 0) -> Write:
+        """All the changes, with the subject's new `state`, in the present format."""
+        head = self.head
+        head.format, head.state = FORMAT, pack(state) if state else b""
+        self._changes[HEAD] = encode(head)
+        if self._replaces and head.erasure:
+            self._changes[ERASED] = b"%d" % head.erasure.time_ms
+        return Write(subject_key(digest), self._revision, self._changes, expires_ms, self._replaces)

@@ -1,16 +1,16 @@
-"""What Redis holds about one partition: how far it is counted, and the outbox of records that await the broker."""
+"""What Redis holds about one partition: how far it is counted, and the outbox of messages that await the broker."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from msgspec import Struct, msgpack
 
-from agents.store.history import FORMAT, HEAD, REVISION, decode, encode
+from agents.store.hashes import FORMAT, HEAD, REVISION, Fields, Write, decode_head, encode, partition_key
 
 OUTBOX = b"ob"
 
 
-class Letter(Struct, frozen=True, array_like=True, gc=False):
-    """An encoded record for the topic of this `kind`. A resend is the same bytes."""
+class Message(Struct, frozen=True, array_like=True, gc=False):
+    """An encoded record for the alerts, scores or rejects topic, as `kind` says. A resend is the same bytes."""
 
     kind: str
     key: bytes | None
@@ -18,29 +18,42 @@ class Letter(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Position(Struct, frozen=True):
-    """Every record before `offset` in the topic with this identity is counted. A partition never saved has none."""
+    """Every record before `offset`, in the topic with this identity, is counted. A new partition has no `topic`."""
 
     revision: bytes | None = None
     topic: str | None = None
     offset: int = 0
-    outbox: tuple[Letter, ...] = ()
+    outbox: tuple[Message, ...] = ()
+    # How many of those records were not scored, and how many only in part, each by reason. `status` shows them.
+    skipped: dict[str, int] = {}
+    partly_read: dict[str, int] = {}
 
 
-_HEADS = msgpack.Decoder(tuple[int, str, int])
-_OUTBOXES = msgpack.Decoder(tuple[Letter, ...])
+class _Head(Struct, array_like=True):
+    format: int
+    topic: str
+    offset: int
+    skipped: dict[str, int] = {}
+    partly_read: dict[str, int] = {}
 
 
-def read_position(fields: Mapping[bytes, bytes | None]) -> Position:
-    head, outbox = fields[HEAD], fields[OUTBOX]
-    if head is None:
+_HEADS = msgpack.Decoder(_Head)
+_OUTBOXES = msgpack.Decoder(tuple[Message, ...])
+
+
+def read_position(fields: Fields) -> Position:
+    stored, outbox = fields[HEAD], fields[OUTBOX]
+    if stored is None:
         return Position()
-    _, topic, offset = decode(_HEADS, head)
-    return Position(fields[REVISION], topic, offset, _OUTBOXES.decode(outbox) if outbox else ())
+    head, messages = decode_head(_HEADS, stored), _OUTBOXES.decode(outbox) if outbox else ()
+    return Position(fields[REVISION], head.topic, head.offset, messages, head.skipped, head.partly_read)
 
 
-def position_fields(topic: str, offset: int, outbox: Iterable[Letter]) -> dict[bytes, bytes]:
-    return {HEAD: encode((FORMAT, topic, offset)), OUTBOX: encode(tuple(outbox))}
+def write_position(partition: int, position: Position) -> Write:
+    """It applies only if Redis is still at the position's `revision`."""
+    head = _Head(FORMAT, position.topic or "", position.offset, position.skipped, position.partly_read)
+    return Write(partition_key(partition), position.revision, {HEAD: encode(head), OUTBOX: encode(position.outbox)})
 
 
-def are_foreign(positions: Mapping[int, Position], topic: str) -> bool:
+def belong_to_another_topic(positions: Mapping[int, Position], topic: str) -> bool:
     return any(position.topic not in (None, topic) for position in positions.values())

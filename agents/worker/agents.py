@@ -1,148 +1,80 @@
-"""The Faust agent: the batch loop, and the steps that wait on Kafka and Redis."""
+"""A batch's path through the worker.
+
+    writings topic ─▶ fetch ─▶ [fetched] ─▶ agent: score ─▶ [scored] ─▶ agent: decide ─▶ Redis, alerts topic
+
+An event is a whole batch, so Faust's cost for each event does not count. Each channel holds one batch: one is scored
+while the one before it is committed, and memory stays bounded.
+"""
 
 import asyncio
-import logging
-import random
-import time
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import AsyncIterable, Sequence
+from dataclasses import dataclass
 
 from agents.monitoring import metrics
-from agents.monitoring.health import Health
-from agents.settings import Settings
-from agents.store.positions import Position, are_foreign
-from agents.store.store import Fields, Tables
-from agents.worker import batch as batches
-from agents.worker.batch import Batch
-from agents.worker.broker import Watch
-from agents.worker.faust_app import REQUEST_SECONDS, App, Consumer
-from agents.worker.fetching import Reader
-from agents.worker.planning import Change, Rules, has_hole, merge
-from streams.kafka.offsets import topic_replaced
-
-T = TypeVar("T")
-log = logging.getLogger(__name__)
-
-Loaded = tuple[dict[int, Position], dict[str, Fields]]
-# Long enough for a batch's fixed costs not to count, and short enough for a prompt rebalance or shutdown.
-_BATCH_SECONDS = 1.0
+from agents.worker import splitting
+from agents.worker.batch import Arrival, Batch
+from agents.worker.commit import Committer, RedisIsBehind
+from agents.worker.faust_app import App
+from agents.worker.fetching.fetcher import Fetcher
+from agents.worker.reporting import report
 
 
-class Agent:
-    """Faust runs `run` twice over, so that one batch is encoded while the one before it is saved.
+@dataclass
+class Agents:
+    app: App
+    fetcher: Fetcher
+    committer: Committer
 
-    The locks are first come, first served, which keeps the batches in order.
-    """
-
-    def __init__(self, app: App, settings: Settings, tables: Tables, watch: Watch, health: Health) -> None:
-        assert isinstance(app.consumer, Consumer)
-        self.app, self.settings, self.tables, self.watch, self.health = app, settings, tables, watch, health
-        self.reader = Reader(app.consumer, settings.kafka, tables, watch)
+    def __post_init__(self) -> None:
+        self.fetched, self.scored = self.app.add_agent(self.score), self.app.add_agent(self.decide)
+        self._scorer_is_free = asyncio.Semaphore(1)
         self._stopping = False
-        self._encoding, self._saving = asyncio.Lock(), asyncio.Lock()
-        self._limit = min(64, settings.largest_batch)
+        self.batches_in_hand = 0
 
-    async def run(self) -> None:
-        while not self._stopping:
-            async with self._encoding:
-                if (batch := await self.decode()) is None:  # 1. Take what has arrived, and decode it.
-                    continue
-                await self.encode(batch)  # 2. DMEM: a summary of each writing.
-            async with self._saving:
-                revision = None
-                while revision is None:  # A conflict goes round again, without a second encoding.
-                    loaded = await self.load(batch)  # 3. Positions and subjects, from Redis.
-                    if has_hole(batch, loaded[0]):
-                        self.reader.rewind(batch.fetch)  # Redis has lost data: read the topic again.
-                        break
-                    change = await self.decide(batch, loaded)  # 4. Moods, phase 2, alerts.
-                    revision = await self.save(change)  # 5. States, outboxes and positions: all or nothing.
-                else:
-                    await self.publish(change, revision)  # 6. Send the outboxes; clear them once confirmed.
-                    self.ack(batch, change)  # 7. Let the group's offsets follow.
+    async def fetch(self) -> None:
+        """Feeds the first agent. It waits until that one is free, so that a batch has all that has arrived by then."""
+        while await self._scorer_is_free.acquire():
+            batch = await self.fetcher.next_batch()
+            if self._stopping:
+                return
+            self.batches_in_hand += 1
+            await self.fetched.put(batch)
 
-    async def finish(self) -> None:
-        """Take nothing more, and wait for the batches in hand."""
-        self._stopping = True
-        async with self._encoding, self._saving:
-            pass
+    async def score(self, stream: AsyncIterable[Batch]) -> None:
+        """DMEM encodes each writing. No subject's state is involved."""
+        async for batch in stream:
+            await self.encode(batch)
+            await self.scored.put(batch)
+            self._scorer_is_free.release()
 
-    async def decode(self) -> Batch | None:
-        if self._stopping:
-            return None
-        if (detector := self.watch.detector) is None:
-            await asyncio.sleep(0.1)
-            return None
-        if (fetch := await self.health.persist(lambda: self.reader.take(self._limit))) is None:
-            return None
-        with metrics.stage("decode", fetch.records):
-            return batches.decode(fetch, detector, self.settings.expiry_ms)
+    async def decide(self, stream: AsyncIterable[Batch]) -> None:
+        """Batches are committed one at a time, in order. `Committer.commit` has the steps."""
+        async for batch in stream:
+            try:
+                plan = await self.committer.commit(batch)
+            except RedisIsBehind:
+                self.fetcher.rewind(batch)
+            else:
+                report(plan, batch.detector.conditions)
+                self.fetcher.acknowledge(batch, {partition: at.offset for partition, at in plan.positions.items()})
+            self.batches_in_hand -= 1
 
     async def encode(self, batch: Batch) -> None:
         if batch.arrivals:
             with metrics.stage("encode"):
-                await _work_on(batch, batch.encode)
+                await batch.work_in_thread(lambda: _encode(batch))
 
-    async def load(self, batch: Batch) -> Loaded:
-        with metrics.stage("load", batch.fetch.records):
-            fields = batch.fields()
-            loaded = await self.health.persist(lambda: self.tables.load(batch.fetch.spans, fields))
-        if are_foreign(loaded[0], self.watch.topic.identity):
-            raise topic_replaced(self.settings.kafka)
-        return loaded
-
-    async def decide(self, batch: Batch, loaded: Loaded) -> Change:
-        rules = Rules(self.settings, self.watch.topic.identity, self.watch.control.erasures)
-        with metrics.stage("decide", batch.fetch.records):
-            return await _work_on(batch, lambda: merge(batch, *loaded, rules, self.tables))
-
-    async def save(self, change: Change) -> bytes | None:
-        with metrics.stage("save", change.writes):
-            revision = await self.health.persist(lambda: self.tables.save(change.writes))
-        if revision is None:
-            metrics.CONFLICTS.inc()
-            # Two workers that share a subject would otherwise keep spoiling each other's batches in step.
-            await asyncio.sleep(random.uniform(0, 0.02))
-        return revision
-
-    async def publish(self, change: Change, revision: bytes) -> None:
-        if partitions := [partition for partition, outbox in change.outboxes.items() if outbox]:
-            with metrics.stage("publish"):
-                await self.health.persist(lambda: asyncio.wait_for(self.send(change), 2 * REQUEST_SECONDS))
-                await self.health.persist(lambda: self.tables.clear_outboxes(partitions, revision))
-
-    async def send(self, change: Change) -> None:
-        topic, producer = self.settings.kafka.topic, self.app.producer
-        confirmations = [
-            await producer.send(topic(letter.kind), letter.key, letter.value, None, None, None)
-            for outbox in change.outboxes.values()
-            for letter in outbox
-        ]
-        await asyncio.gather(*confirmations)
-
-    def ack(self, batch: Batch, change: Change) -> None:
-        self.reader.ack(change.offsets)
-        self._limit = next_limit(self._limit, len(batch.fetch.records), batch.seconds, self.settings.largest_batch)
-        metrics.count(change)
-        if change.skipped["expired"]:
-            log.warning("Skipping writings that reached Kafka longer ago than the expiry", extra={"event": "expired"})
-        for reason in {reject.reason for reject in change.rejects}:
-            log.warning("Rejecting records (%s); see the rejects topic", reason, extra={"event": "rejects"})
-        # An empty fetch is progress only where the broker has nothing more to give.
-        if any(batch.fetch.spans.values()) or self.watch.has_nothing_after(change.offsets):
-            self.health.progressed()
+    async def finish(self) -> None:
+        """Take no further batch, and wait for those in hand."""
+        self._stopping = True
+        while self.batches_in_hand:
+            await asyncio.sleep(0.01)
 
 
-def next_limit(limit: int, size: int, seconds: float, largest: int) -> int:
-    """Batches grow while they are full and quick, and shrink when one is slow."""
-    if size < limit and seconds <= _BATCH_SECONDS:
-        return limit
-    return max(1, min(int(size * _BATCH_SECONDS / max(seconds, 1e-6)), 4 * size, largest))
+def _encode(batch: Batch) -> None:
+    def encode(part: Sequence[Arrival]) -> None:
+        for one, encoding in zip(part, batch.detector.encode([one.writing for one in part]), strict=True):
+            one.encoding = encoding
 
-
-async def _work_on(batch: Batch, work: Callable[[], T]) -> T:
-    """Off the loop, which carries the commits, the rebalances and the other batch."""
-    started = time.monotonic()
-    result = await asyncio.to_thread(work)
-    batch.seconds = max(batch.seconds, time.monotonic() - started)
-    return result
+    for one, cause in splitting.attempt(encode, batch.arrivals, batch.detector):
+        batch.reject_unscorable(one, cause)

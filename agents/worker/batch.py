@@ -1,100 +1,110 @@
-"""A fetch, decoded and encoded: everything that can be worked out without Redis, and so survives a conflict."""
+"""The event that the agents pass on: one fetch's records, decoded."""
 
+import asyncio
+import string
 import time
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from aiokafka import ConsumerRecord
 from msgspec import Struct
 
 from agents.detection.detector import Detector
-from agents.store.history import bucket_of, digest, id_hash
-from agents.worker import splitting
-from agents.worker.fetching import Fetch
 from model_store.encoding import Encoding
+from model_store.tokens import MAX_TOKENS
 from streams.codec import arrival, decode_writing
 from streams.errors import Malformed
-from streams.records import Reject, Writing
+from streams.kafka.control import subject_digest
+from streams.records import Reject, Writing, fingerprint
 
-_BROKERS_TIME = 1  # LogAppendTime
+T = TypeVar("T")
+
+_LOG_APPEND_TIME = 1  # Kafka's timestamp type for the broker's own clock
+_LETTERS = string.ascii_letters.encode()
 
 
 class Arrival(Struct, gc=False):
+    """A valid record: a writing, or the notice of a deletion. The scoring agent fills in its `encoding`."""
+
     partition: int
     offset: int
+    tokens: int  # an estimate, which bounds batches
     arrived_ms: int
     writing: Writing
-    seconds: int
-    digest: str
-    hashed_id: bytes
+    digest: str  # of its subject
+    fingerprint: bytes
     encoding: Encoding = Encoding()
 
 
 class Refusal(Struct, frozen=True):
+    """A record that goes to the rejects topic."""
+
     partition: int
     offset: int
+    tokens: int
     reject: Reject
 
 
 @dataclass
 class Batch:
-    fetch: Fetch
+    """Every record in a span of offsets of each assigned partition. Transactions and compaction leave gaps.
+
+    Nothing here depends on Redis, so after a conflict a batch is planned again without being encoded again.
+    """
+
+    spans: dict[int, range]
     detector: Detector
     arrivals: list[Arrival] = field(default_factory=list)
+    deletions: list[Arrival] = field(default_factory=list)
     refusals: list[Refusal] = field(default_factory=list)
-    seconds: float = 0  # of its slowest step
+    lost: dict[int, int] = field(default_factory=dict)  # how many offsets of each span Kafka had deleted unread
+    seek: int = 0  # how many times the fetcher had gone to Redis's positions
+    records: int = 0
+    tokens: int = 0
+    seconds: float = 0  # of its slowest `work_in_thread`, which sizes the next batch
 
-    def fields(self) -> dict[str, list[bytes]]:
-        """By digest, the buckets of ids that these writings fall in."""
-        buckets: dict[str, list[bytes]] = {}
-        for one in self.arrivals:
-            named, bucket = buckets.setdefault(one.digest, []), bucket_of(one.hashed_id)
-            if bucket not in named:
-                named.append(bucket)
-        return buckets
-
-    def encode(self) -> None:
-        def work(part: Sequence[Arrival]) -> None:
-            encodings = self.detector.encode([one.writing for one in part])
-            for one, encoding in zip(part, encodings, strict=True):
-                one.encoding = encoding
-
-        self.refuse(splitting.attempt(work, self.arrivals, self.detector))
-
-    def refuse(self, failures: Sequence[tuple[Arrival, str]]) -> None:
-        for one, cause in failures:
-            self.arrivals.remove(one)
-            reject = Reject(place=one.writing.place, time=arrival(one.arrived_ms), reason="unscorable", detail=cause)
-            self.refusals.append(Refusal(one.partition, one.offset, reject))
-
-
-def decode(fetch: Fetch, detector: Detector, expiry_ms: int) -> Batch:
-    batch = Batch(fetch, detector)
-    now_ms = int(time.time() * 1000)
-    for record in fetch.records:
-        partition, offset = record.partition, record.offset
-        place = f"{record.topic}:{partition}:{offset}"
-        stamp = (
-            record.timestamp if record.timestamp_type == _BROKERS_TIME else _claimed(record, fetch, expiry_ms, now_ms)
-        )
-        try:
-            writing = decode_writing(record.value, place, record.timestamp)
-        except Malformed as error:
-            reject = Reject(place=place, time=arrival(stamp), reason=error.reason, detail=str(error))
-            batch.refusals.append(Refusal(partition, offset, reject))
+    def add(self, record: Arrival | Refusal) -> None:
+        self.records += 1
+        self.tokens += record.tokens
+        if isinstance(record, Refusal):
+            self.refusals.append(record)
         else:
-            assert writing.time is not None
-            seconds, hashed_id = int(writing.time.timestamp()), id_hash(writing.id)
-            batch.arrivals.append(
-                Arrival(partition, offset, stamp, writing, seconds, digest(writing.subject), hashed_id)
-            )
-    return batch
+            (self.deletions if record.writing.deleted else self.arrivals).append(record)
+
+    async def work_in_thread(self, work: Callable[[], T]) -> T:
+        """Off the event loop, which carries the heartbeats, the commits and the other batch."""
+        started = time.monotonic()
+        result = await asyncio.to_thread(work)
+        self.seconds = max(self.seconds, time.monotonic() - started)
+        return result
+
+    def reject_unscorable(self, one: Arrival, cause: str) -> None:
+        self.arrivals.remove(one)
+        reject = Reject(place=one.writing.place, time=arrival(one.arrived_ms), reason="unscorable", detail=cause)
+        self.refusals.append(Refusal(one.partition, one.offset, one.tokens, reject))
 
 
-def _claimed(record: ConsumerRecord, fetch: Fetch, expiry_ms: int, now_ms: int) -> int:
-    """When a record arrived, on a topic that keeps its producers' timestamps.
+def decode(record: ConsumerRecord, read_before: int, expiry_ms: int) -> Arrival | Refusal:
+    """`read_before` is the offset up to which the group has read this partition already."""
+    partition, offset, arrived_ms = record.partition, record.offset, record.timestamp
+    place = f"{record.topic}:{partition}:{offset}"
+    if record.timestamp_type != _LOG_APPEND_TIME:
+        # The producer set this stamp, and a backfill may give it the writing's own old date. A record that is new to
+        # the group has only just arrived, whatever it claims, and must not be skipped as expired.
+        now_ms = int(time.time() * 1000)
+        earliest_ms = 0 if offset < read_before else now_ms - expiry_ms
+        arrived_ms = arrived_ms if earliest_ms < arrived_ms < now_ms else now_ms
+    try:
+        writing = decode_writing(record.value, place, record.timestamp)
+    except Malformed as error:
+        reject = Reject(place=place, time=arrival(arrived_ms), reason=error.reason, detail=str(error))
+        return Refusal(partition, offset, min(len(record.value or b"") // 4, MAX_TOKENS), reject)
+    identity = (subject_digest(writing.subject), fingerprint(writing))
+    return Arrival(partition, offset, estimate_tokens(writing), arrived_ms, writing, *identity)
 
-    One that is new to the group has not expired, whatever it claims: a backfill may carry its writings' own dates.
-    """
-    earliest = 0 if record.offset < fetch.read_before[record.partition] else now_ms - expiry_ms
-    return int(record.timestamp) if earliest < record.timestamp < now_ms else now_ms
+
+def estimate_tokens(writing: Writing) -> int:
+    """Prose has a token for every four bytes. Dots, digits and other scripts can have one for each."""
+    data = (writing.title + writing.text).encode()
+    return min(max(len(data) // 4, len(data.translate(None, _LETTERS))), MAX_TOKENS)

@@ -1,165 +1,203 @@
-"""A batch and what Redis holds, merged into the one change to save. Nothing here touches Kafka or Redis."""
+"""A batch and what Redis holds, turned into the one change to save. Nothing here touches Kafka or Redis."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 
-import numpy as np
-
-from agents.detection.detector import Outcome
-from agents.detection.state import State, pack, unpack
-from agents.settings import Settings
-from agents.store.history import History
-from agents.store.positions import Letter, Position, position_fields
-from agents.store.store import Fields, Tables, Write
+from agents.detection.detector import Detector, Outcome
+from agents.detection.state import State
+from agents.store import format_1
+from agents.store.hashes import Fields, Write
+from agents.store.history import History, deletion_mark
+from agents.store.positions import Message, Position, write_position
+from agents.store.series import pack_rows
 from agents.worker import splitting
 from agents.worker.batch import Arrival, Batch
 from streams.codec import encode
 from streams.kafka.control import Erasure
-from streams.records import Reject, Score
+from streams.records import Score
 
 
 @dataclass(frozen=True)
 class Rules:
-    settings: Settings
-    topic: str
-    erasures: Mapping[str, Erasure]
+    """What a plan depends on, besides its batch and Redis."""
+
+    topic: str  # the writings topic's identity
+    expiry_ms: int
+    erasures: Mapping[str, Erasure] = field(default_factory=dict)
+    alerts_after: datetime | None = None
+    scores: bool = False
 
 
 @dataclass
 class Change:
-    """`outboxes` holds what earlier batches left unconfirmed, as well as this batch's own records."""
+    """What a batch does to one partition, besides moving its position on."""
 
-    conditions: tuple[str, ...]
-    offsets: dict[int, int]
-    outboxes: dict[int, list[Letter]]
+    messages: list[Message] = field(default_factory=list)
+    repeats: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)  # valid writings that were not scored, by reason
+    rejected: Counter[str] = field(default_factory=Counter)
+    partly_read: Counter[str] = field(default_factory=Counter)
+
+
+@dataclass
+class Plan:
+    """The `positions` to save have outboxes with this batch's messages, behind any that are still unconfirmed."""
+
+    changes: defaultdict[int, Change] = field(default_factory=lambda: defaultdict(Change))
+    positions: dict[int, Position] = field(default_factory=dict)
     writes: list[Write] = field(default_factory=list)
     scored: list[tuple[Sequence[Arrival], Outcome]] = field(default_factory=list)
-    rejects: list[Reject] = field(default_factory=list)
-    skipped: Counter[str] = field(default_factory=Counter)
 
 
-def has_hole(batch: Batch, positions: Mapping[int, Position]) -> bool:
-    """Whether Redis is behind the batch's start, which it can be only by losing data."""
-    return any(positions[partition].offset < span.start for partition, span in batch.fetch.spans.items())
+def plan_commit(batch: Batch, positions: Mapping[int, Position], subjects: Mapping[str, Fields], rules: Rules) -> Plan:
+    """Records before their partition's position were counted by an earlier commit, and are left out.
 
-
-def merge(
-    batch: Batch, positions: Mapping[int, Position], subjects: Mapping[str, Fields], rules: Rules, tables: Tables
-) -> Change:
-    change = Change(
-        batch.detector.conditions,
-        {partition: max(span.stop, positions[partition].offset) for partition, span in batch.fetch.spans.items()},
-        {partition: list(position.outbox) for partition, position in positions.items()},
-    )
+    A writing that the detector fails on is moved to the batch's refusals.
+    """
+    plan = Plan()
     histories = {digest: History(fields, rules.erasures.get(digest)) for digest, fields in subjects.items()}
-    new = list(_admit(batch, positions, histories, rules, change.skipped))
-    touched = {one.writing.subject: one.digest for one in new}
-    states = {subject: unpack(state) for subject, key in touched.items() if (state := histories[key].head.state)}
+    uncounted = [one for one in batch.arrivals if one.offset >= positions[one.partition].offset]
+    new = list(_admit(uncounted, histories, rules, _repeats_from_format_1(uncounted, histories, batch.detector), plan))
+    deletions = [one for one in batch.deletions if one.offset >= positions[one.partition].offset]
+    digests = {one.writing.subject: one.digest for one in (*new, *deletions)}
+    states = {subject: state for subject, digest in digests.items() if (state := histories[digest].state())}
 
-    if failures := _advance(batch, new, states, rules.settings, change):
+    if failures := _advance(batch.detector, new, states, rules, plan):
         # Again from the start, so that a rejected writing leaves no trace and can be sent once more.
-        batch.refuse(failures)
-        return merge(batch, positions, subjects, rules, tables)
-    for arrivals, outcome in change.scored:
-        _record(batch, arrivals, outcome, histories, change.outboxes)
-        if rules.settings.scores:
-            _post_scores(batch, arrivals, outcome, change.outboxes)
+        for one, cause in failures:
+            batch.reject_unscorable(one, cause)
+        return plan_commit(batch, positions, subjects, rules)
+
+    for arrivals, outcome in plan.scored:
+        _record(batch.detector, arrivals, outcome, histories, plan)
+        if rules.scores:
+            _queue_scores(batch.detector, arrivals, outcome, plan)
+    for one in deletions:
+        histories[one.digest].remember(deletion_mark(one.writing.id))
     for refusal in batch.refusals:
         if refusal.offset >= positions[refusal.partition].offset:
-            change.rejects.append(refusal.reject)
-            change.outboxes[refusal.partition].append(Letter("rejects", None, encode(refusal.reject)))
+            change = plan.changes[refusal.partition]
+            change.rejected[refusal.reject.reason] += 1
+            change.messages.append(Message("rejects", None, encode(refusal.reject)))
 
-    for partition, offset in change.offsets.items():
-        position, outbox = positions[partition], change.outboxes[partition]
-        if outbox or (position.topic, position.offset) != (rules.topic, offset):
-            fields = position_fields(rules.topic, offset, outbox)
-            change.writes.append(Write(tables.partition_key(partition), position.revision, fields))
-    expiry_ms = rules.settings.expiry_ms
-    for subject, key in touched.items():
-        history = histories[key]
-        fields, expires_ms = history.close(pack(states[subject])), history.head.arrived_ms + expiry_ms
-        change.writes.append(Write(tables.subject_key(key), history.revision, fields, expires_ms, history.replaces))
-    return change
+    for partition in batch.spans:
+        plan.positions[partition] = moved = _moved(positions[partition], batch, partition, plan, rules)
+        if moved.outbox or moved != positions[partition]:
+            plan.writes.append(write_position(partition, moved))
+    for subject, state in states.items():
+        history = histories[digest := digests[subject]]
+        plan.writes.append(history.write(digest, state, history.head.arrived_ms + rules.expiry_ms))
+    return plan
 
 
 def _admit(
-    batch: Batch,
-    positions: Mapping[int, Position],
-    histories: Mapping[str, History],
-    rules: Rules,
-    skipped: Counter[str],
+    arrivals: Sequence[Arrival], histories: Mapping[str, History], rules: Rules, repeats: set[str], plan: Plan
 ) -> Iterator[Arrival]:
-    """The writings that have yet to be counted."""
-    expired_ms = time.time() * 1000 - rules.settings.expiry_ms
-    for one in batch.arrivals:
-        if one.offset < positions[one.partition].offset:
-            continue
+    """The writings to score. Every other one is counted in the plan, by its reason."""
+    expired_ms = time.time() * 1000 - rules.expiry_ms
+    for one in arrivals:
         history = histories[one.digest]
         head = history.head
         if head.erasure and head.erasure.covers(rules.topic, one.partition, one.offset):
-            skipped["erased"] += 1
+            plan.changes[one.partition].skipped["erased"] += 1
         elif one.arrived_ms < expired_ms:
-            skipped["expired"] += 1
-        elif reason := history.admit(one.hashed_id, one.seconds):
-            skipped[reason] += 1
+            plan.changes[one.partition].skipped["expired"] += 1
+        elif one.writing.place in repeats or not history.remember(one.fingerprint):
+            plan.changes[one.partition].repeats += 1
         else:
             head.arrived_ms = max(head.arrived_ms, one.arrived_ms)
             yield one
 
 
+def _repeats_from_format_1(
+    arrivals: Sequence[Arrival], histories: Mapping[str, History], detector: Detector
+) -> set[str]:
+    """The places of the writings that repeat one from before Redis kept fingerprints."""
+    known = [
+        (one, history, seconds)
+        for one in arrivals
+        if (history := histories[one.digest]).head.began_in_format_1
+        and (seconds := format_1.counted_at(history, one.writing.id)) is not None
+    ]
+    if not known:
+        return set()
+    solo = detector.advance({}, [one.writing for one, *_ in known], [one.encoding for one, *_ in known]).solo
+    return {
+        one.writing.place
+        for (one, history, seconds), moods in zip(known, solo.tolist(), strict=True)
+        if not format_1.is_alarming_edit(history, seconds, dict(zip(detector.conditions, moods, strict=True)))
+    }
+
+
 def _advance(
-    batch: Batch, new: Sequence[Arrival], states: dict[str, State], settings: Settings, change: Change
+    detector: Detector, new: Sequence[Arrival], states: dict[str, State], rules: Rules, plan: Plan
 ) -> list[tuple[Arrival, str]]:
-    after = settings.alerts_after
+    """Updates `states`, and returns the writings that the detector fails on, each with the cause."""
+    after = rules.alerts_after
 
     def work(part: Sequence[Arrival]) -> None:
         writings = [one.writing for one in part]
         muted = [bool(writing.time and writing.time < after) for writing in writings] if after else None
-        outcome = batch.detector.advance(states, writings, [one.encoding for one in part], muted)
+        outcome = detector.advance(states, writings, [one.encoding for one in part], muted)
         states.update(outcome.states)
-        change.scored.append((part, outcome))
+        plan.scored.append((part, outcome))
 
-    return splitting.attempt(work, new, batch.detector)
+    return splitting.attempt(work, new, detector)
 
 
 def _record(
-    batch: Batch,
-    arrivals: Sequence[Arrival],
-    outcome: Outcome,
-    histories: Mapping[str, History],
-    outboxes: Mapping[int, list[Letter]],
+    detector: Detector, arrivals: Sequence[Arrival], outcome: Outcome, histories: Mapping[str, History], plan: Plan
 ) -> None:
-    model, conditions = batch.detector.bundle.label, batch.detector.conditions
-    rows = np.empty(len(arrivals), [("seconds", "<u4"), ("moods", "<f4", (len(conditions),))])
-    rows["seconds"], rows["moods"] = [one.seconds for one in arrivals], outcome.moods
-    for one, seen, row in zip(arrivals, outcome.seen.tolist(), rows.view(f"V{rows.itemsize}").tolist(), strict=True):
-        histories[one.digest].extend(seen, model, conditions, row)
+    """Moods go into series, and each alert into its subject's history and its writing's outbox."""
+    model, conditions, seen = detector.bundle.label, detector.conditions, outcome.seen.tolist()
+    rows = pack_rows([int(_time(one).timestamp()) for one in arrivals], outcome.moods)
+    for one, count, row in zip(arrivals, seen, rows, strict=True):
+        histories[one.digest].add_to_series(count, model, conditions, row)
+        if one.encoding.cut:
+            plan.changes[one.partition].partly_read["cut"] += 1
+        if one.encoding.unreadable:
+            plan.changes[one.partition].partly_read["unreadable"] += 1
     if outcome.alerts:
-        causes = {(one.writing.subject, one.writing.id): one for one in arrivals}
+        causes = {(one.writing.subject, count): one for one, count in zip(arrivals, seen, strict=True)}
         for alert in outcome.alerts:
-            cause, value = causes[alert.subject, alert.writing_id], encode(alert)
-            histories[cause.digest].note_alert(value)
-            outboxes[cause.partition].append(Letter("alerts", alert.subject.encode(), value))
+            cause, value = causes[alert.subject, alert.writings_seen], encode(alert)
+            histories[cause.digest].add_alert(value)
+            plan.changes[cause.partition].messages.append(Message("alerts", alert.subject.encode(), value))
 
 
-def _post_scores(
-    batch: Batch, arrivals: Sequence[Arrival], outcome: Outcome, outboxes: Mapping[int, list[Letter]]
-) -> None:
-    numbers = (outcome.seen.tolist(), outcome.moods.round(4).tolist(), outcome.probabilities.round(4).tolist())
-    for one, seen, moods, probabilities in zip(arrivals, *numbers, strict=True):
-        writing = one.writing
-        assert writing.time is not None
-        for condition, mood, probability in zip(batch.detector.conditions, moods, probabilities, strict=True):
+def _queue_scores(detector: Detector, arrivals: Sequence[Arrival], outcome: Outcome, plan: Plan) -> None:
+    columns = (outcome.seen.tolist(), outcome.moods.round(4).tolist(), outcome.probabilities.round(4).tolist())
+    for one, seen, moods, probabilities in zip(arrivals, *columns, strict=True):
+        for condition, mood, probability in zip(detector.conditions, moods, probabilities, strict=True):
             score = Score(
-                subject=writing.subject,
+                subject=one.writing.subject,
                 condition=condition,
-                time=writing.time,
-                writing_id=writing.id,
+                time=_time(one),
+                writing_id=one.writing.id,
                 writings_seen=seen,
                 mood=mood,
                 probability=probability,
-                model=batch.detector.bundle.label,
+                model=detector.bundle.label,
             )
-            outboxes[one.partition].append(Letter("scores", writing.subject.encode(), encode(score)))
+            plan.changes[one.partition].messages.append(Message("scores", score.subject.encode(), encode(score)))
+
+
+def _moved(old: Position, batch: Batch, partition: int, plan: Plan, rules: Rules) -> Position:
+    span, change = batch.spans[partition], plan.changes[partition]
+    lost = Counter(lost=batch.lost.get(partition, 0) if old.offset == span.start else 0)
+    return Position(
+        old.revision,
+        rules.topic,
+        max(span.stop, old.offset),
+        (*old.outbox, *change.messages),
+        skipped=dict(Counter(old.skipped) + change.skipped + change.rejected + lost),
+        partly_read=dict(Counter(old.partly_read) + change.partly_read),
+    )
+
+
+def _time(one: Arrival) -> datetime:
+    assert one.writing.time is not None, "a writing from the topic has at least the broker's time"
+    return one.writing.time

@@ -22,16 +22,16 @@ def attempt(work: Callable[[Sequence[T]], None], items: Sequence[T], detector: D
         log.warning("The scorer raised %s; splitting the batch", cause, extra={"event": "split"})
         half = len(items) // 2
         return attempt(work, items[:half], detector) + attempt(work, items[half:], detector)
-    # Between two proofs that the scorer works, a second failure is the writing's own and not a passing fault.
-    prove(detector)
+    # If it fails again while an ordinary writing scores before and after, the fault is this writing's own.
+    check_scorer(detector)
     if (cause := _failure(work, items)) is None:
         return []
-    prove(detector)
+    check_scorer(detector)
     return [(items[0], f"the scorer raised {cause}")]
 
 
-def prove(detector: Detector) -> None:
-    """Score an ordinary writing, which also warms the model."""
+def check_scorer(detector: Detector) -> None:
+    """Score an ordinary writing, which also warms the model. Raises `WorkerError` if that fails."""
     try:
         detector.advance({}, [KNOWN_GOOD], detector.encode([KNOWN_GOOD]))
     except Exception as error:

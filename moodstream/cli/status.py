@@ -22,7 +22,7 @@ def status(
     redis: Redis = None,
     prefix: Prefix = None,
 ) -> None:
-    """Show the lag in each partition, the workers and their model.
+    """Show the lag in each partition, the workers and the conditions they screen for, and what was not scored.
 
     A lag of zero means that every writing is counted and every alert is on the alerts topic.
 
@@ -82,9 +82,14 @@ def _show(found: "Status", promoted: str | None) -> None:
     lines = [f"{found.topic}: lag {found.lag:,}", "", *table, ""]
     for worker in found.workers:
         state = f"not ready ({'; '.join(worker.problems)})" if worker.problems else "ready"
-        lines.append(f"{worker.name}: {state}, model {worker.model or 'none'}, {worker.metrics}/metrics")
+        model = f"{worker.model} for {', '.join(worker.conditions)}" if worker.conditions else worker.model or "none"
+        lines.append(f"{worker.name}: {state}, model {model}, {worker.metrics}/metrics")
     if not found.workers:
         lines.append("No worker is running.")
+    lines += (f"Problem: {problem}" for problem in found.problems)
+    for heading, counts in (("Not scored", found.skipped), ("Not read in full", found.partly_read)):
+        if counts:
+            lines.append(f"{heading}: {', '.join(f'{count:,} {reason}' for reason, count in sorted(counts.items()))}")
     if promoted:
         lines.append(f"Promoted bundle: {promoted[:12]}")
     print("\n".join(map(printable, lines)))

@@ -8,7 +8,7 @@ from moodstream.cli.options import Brokers, Json, Prefix, Redis
 from moodstream.errors import CommandError
 
 if TYPE_CHECKING:
-    from agents.store.store import Tables
+    from agents.store.store import Store
 
 T = TypeVar("T")
 
@@ -30,7 +30,7 @@ def show(
     redis: Redis = None,
     prefix: Prefix = None,
 ) -> None:
-    """Show a subject's series, its alerts and their evidence.
+    """Show a subject's series, its alerts and their evidence, and any follow-ups that were held back.
 
     \b
     Example:
@@ -45,8 +45,11 @@ def show(
     if page:
         check_page_path("--page", page)
     kafka = load_settings(brokers=brokers, prefix=prefix).kafka
-    found = _with_tables(redis, kafka.prefix, id, lambda tables: subjects.read(tables, id))
-    words = evidence.fetch_evidence(kafka, found.alerts) if text else None
+    found = _with_store(redis, kafka.prefix, id, lambda store: subjects.read(store, id))
+    words = None
+    if text:
+        fetched = evidence.fetch_evidence(kafka, found.alerts)
+        words = {key: writing for key, writing in fetched.items() if writing.id not in found.deleted}
     if page:
         subject_views.write_page(page, found, words)
     if as_json:
@@ -62,7 +65,7 @@ def rearm(
     redis: Redis = None,
     prefix: Prefix = None,
 ) -> None:
-    """End a subject's cool-down, so that new evidence can raise an alert at once.
+    """End a subject's cool-down, so that its next alert opens a new case and is no follow-up.
 
     \b
     Example:
@@ -74,9 +77,7 @@ def rearm(
     from streams.conditions import condition_name
 
     name = condition and condition_name(condition)
-    ended = _with_tables(
-        redis, load_settings(prefix=prefix).prefix, id, lambda tables: subjects.rearm(tables, id, name)
-    )
+    ended = _with_store(redis, load_settings(prefix=prefix).prefix, id, lambda store: subjects.rearm(store, id, name))
     print(printable(f"Rearmed {id} for {', '.join(ended)}." if ended else f"{id} had no cool-down to end."))
 
 
@@ -84,8 +85,10 @@ def rearm(
 def forget(id: Id, brokers: Brokers = None, redis: Redis = None, prefix: Prefix = None) -> None:
     """Erase a subject from Redis, for good: a rebuild from the topic passes over its writings too.
 
-    Its writings and alerts stay in Kafka until their topics' retention removes them. If it writes again, it starts
-    afresh, and so it does if its writings are replayed: take them out of the corpus too.
+    Its writings and alerts stay in Kafka until their topics' retention removes them, and moodstream no longer delivers
+    those alerts. If it writes again, it starts
+    afresh, and so it does if its writings are replayed: take them out of the corpus too. The command fails if Redis
+    holds no such subject, which usually means a misspelt ID.
 
     \b
     Example:
@@ -96,22 +99,24 @@ def forget(id: Id, brokers: Brokers = None, redis: Redis = None, prefix: Prefix 
     from moodstream.views.terminal import printable
 
     kafka = load_settings(brokers=brokers, prefix=prefix).kafka
-    held = _with_tables(redis, kafka.prefix, id, lambda tables: subjects.forget(tables, kafka, id))
-    done = f"Erased {id}." if held else f"Redis held nothing about {id}; check its spelling."
-    print(printable(f"{done} What Kafka holds of it so far will not be counted, and goes with the topics' retention."))
+    held = _with_store(redis, kafka.prefix, id, lambda store: subjects.forget(store, kafka, id))
+    rest = "What Kafka holds of it so far will not be counted, and goes with the topics' retention."
+    if not held:
+        raise CommandError(printable(f"Redis held nothing about {id}: check its spelling and the prefix. {rest}"))
+    print(printable(f"Erased {id}. {rest}"))
 
 
-def _with_tables(redis: str | None, prefix: str, id: str, work: "Callable[[Tables], Awaitable[T]]") -> T:
+def _with_store(redis: str | None, prefix: str, id: str, work: "Callable[[Store], Awaitable[T]]") -> T:
     import asyncio
 
     from agents.settings import load_settings
-    from agents.store.store import open_tables
+    from agents.store.store import open_store
 
     if id != id.encode(errors="replace").decode():
         raise CommandError("the subject is not valid UTF-8")
 
     async def connected() -> T:
-        async with open_tables(load_settings(redis_url=redis).redis_url, prefix) as tables:
-            return await work(tables)
+        async with open_store(load_settings(redis_url=redis).redis_url, prefix) as store:
+            return await work(store)
 
     return asyncio.run(connected())

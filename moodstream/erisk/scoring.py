@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from agents.detection.detector import Detector
+from agents.detection.packing import pack, unpack
 from agents.detection.session import Session
-from agents.detection.state import pack, unpack
 from moodstream.erisk.journal import Progress
 from moodstream.erisk.lab import Answer, Served
 from streams.errors import Malformed

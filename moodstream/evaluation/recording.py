@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from agents.detection.alerting import NOTABLE
 from agents.detection.detector import Detector
+from agents.detection.evidence import NOTABLE
 from agents.detection.session import Session
 from model_store.deciders import Floats
 from streams.records import Alert, Writing
@@ -41,13 +41,13 @@ def record(
     for batch, outcomes in Session(*detectors).run(wanted()):
         chosen = outcomes[0]
         owners.append(np.array([numbers.setdefault(writing.subject, len(numbers)) for writing in batch], np.int64))
-        rows.append(np.stack([chosen.moods, chosen.own, *(outcome.probabilities for outcome in outcomes)], 1))
+        rows.append(np.stack([chosen.moods, chosen.solo, *(outcome.probabilities for outcome in outcomes)], 1))
         for alert in (alert for outcome in outcomes for alert in outcome.alerts):
             by_subject = recording.alerts.setdefault((alert.decider, alert.condition), {})
             by_subject.setdefault(alert.subject, []).append(alert)
         if keep_text:
             alerted = {(alert.subject, alert.writings_seen) for alert in chosen.alerts}
-            for writing, seen, mood in zip(batch, chosen.seen.tolist(), chosen.own.max(1), strict=True):
+            for writing, seen, mood in zip(batch, chosen.seen.tolist(), chosen.solo.max(1), strict=True):
                 if mood >= NOTABLE or (writing.subject, seen) in alerted:
                     recording.texts[writing.subject, writing.id] = seen, writing
 

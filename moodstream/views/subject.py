@@ -7,15 +7,15 @@ from pathlib import Path
 from msgspec import to_builtins
 
 from agents.admin.subjects import Subject
-from agents.store.history import Point
+from agents.store.series import Point
 from moodstream.views import pages
-from moodstream.views.terminal import printable, sparkline
+from moodstream.views.terminal import alert_kind, printable, sparkline
 from streams.records import Alert, Writing
 
 # By the evidence's place; None when the words were not asked for.
 Words = Mapping[str, Writing] | None
 
-GONE = "Kafka no longer holds this writing."
+GONE = "Kafka no longer holds this writing, or the platform has deleted it."
 _WIDTH = 60
 
 
@@ -43,8 +43,11 @@ def as_text(subject: Subject, words: Words) -> str:
         # Squeezed by maxima, so that no peak is lost.
         step = -(-len(moods) // _WIDTH)
         line = sparkline(max(moods[at : at + step]) for at in range(0, len(moods), step))
-        quiet = f", quiet until {end:%Y-%m-%d}" if (end := subject.quiet_until.get(condition)) else ""
+        quiet = f", alerts are follow-ups until {end:%Y-%m-%d}" if (end := subject.quiet_until.get(condition)) else ""
         lines.append(f"  {condition:<12} {line}  now {moods[-1]:.2f}{quiet}")
+    for condition, held in subject.held.items():
+        last_held = f"the last on {held.last:%Y-%m-%d %H:%M}"
+        lines += ["", f"Held back by the hourly limit: {held.count:,} for {condition}, {last_held}"]
     for alert in subject.alerts:
         lines += _alert_lines(alert, words)
     if not subject.alerts:
@@ -67,8 +70,8 @@ def _by_condition(subject: Subject) -> dict[str, list[Point]]:
 def _alert_lines(alert: Alert, words: Words) -> Iterator[str]:
     yield ""
     yield (
-        f"Alert: {alert.condition} on {alert.time:%Y-%m-%d %H:%M}, at writing {alert.writings_seen:,}, "
-        f"probability {alert.probability:.2f} ({alert.model}, {alert.decider})"
+        f"{alert_kind(alert).capitalize()}: {alert.condition} on {alert.time:%Y-%m-%d %H:%M}, "
+        f"at writing {alert.writings_seen:,}, probability {alert.probability:.2f} ({alert.model}, {alert.decider})"
     )
     for evidence in alert.evidence:
         yield f"  mood {evidence.mood:.2f}  {evidence.time:%Y-%m-%d %H:%M}  {evidence.id}  {evidence.place}"

@@ -17,7 +17,16 @@ from streams.records import Alert
 
 _BARS = "▁▂▃▄▅▆▇█"
 _SHOWN_MOODS = 16
-_COLUMNS = {"time (UTC)": 16, "subject": 18, "condition": 10, "seen": 5, "prob.": 5, "moods": 0}
+_COLUMNS = {
+    "time (UTC)": 16,
+    "subject": 18,
+    "condition": 10,
+    "kind": 16,
+    "seen": 5,
+    "prob.": 5,
+    "acuity": 6,
+    "moods": 0,
+}
 _bars: list[Progress] = []
 
 
@@ -31,6 +40,11 @@ def printable(text: str) -> str:
 def sparkline(moods: Iterable[float]) -> str:
     """On a fixed scale from 0 to 1, so that two lines can be compared."""
     return "".join(_BARS[int(min(mood, 0.999) * len(_BARS)) if mood > 0 else 0] for mood in moods)
+
+
+def alert_kind(alert: Alert) -> str:
+    """Such as "alert" or "urgent follow-up"."""
+    return ("urgent " if alert.urgency == "urgent" else "") + ("follow-up" if alert.follows else "alert")
 
 
 def note(message: str) -> None:
@@ -82,8 +96,10 @@ def print_alerts(alerts: Iterable[Alert], as_json: bool = False) -> int:
             f"{alert.time:%Y-%m-%d %H:%M}",
             printable(alert.subject),
             printable(alert.condition),
+            alert_kind(alert),
             f"{alert.writings_seen:>4}",
             f"{alert.probability:5.2f}",
+            f"{alert.acuity:6.2f}",
             sparkline(alert.moods[-_SHOWN_MOODS:]),
         )
         _print(_row(cells))

@@ -8,9 +8,20 @@ from functools import cache, wraps
 import torch
 
 from agents.detection.detector import Detector
-from agents.worker import faust_app as transport
-from agents.worker.agents import Agent
+from agents.worker.agents import Agents
+from agents.worker.commit import Committer
+from agents.worker.faust_app import App
+from agents.worker.fetching import consumer
+from agents.worker.fetching.fetcher import Fetcher
 from streams.kafka.control import ControlReader
+
+# Every step of a batch, in order, with the class that has it.
+STEPS = {
+    "next_batch": Fetcher,
+    "encode": Agents,
+    **dict.fromkeys(("load", "plan", "save", "publish", "clear_outboxes"), Committer),
+    "acknowledge": Fetcher,
+}
 
 POISON = "hemlock"
 
@@ -21,11 +32,11 @@ def one_thread():
 
 def short_session():
     """So that a test need not wait out the real timeout after every kill."""
-    transport.SESSION_SECONDS = 2
+    consumer.SESSION_SECONDS = 2
 
 
 def short_absence():
-    transport.ABSENT_SECONDS = 3
+    consumer.ABSENT_SECONDS = 3
 
 
 def paced(hurry, seconds):
@@ -34,19 +45,19 @@ def paced(hurry, seconds):
 
 
 def signal_after(step, number):
-    """Signal the worker once, after `step`: from `decide` on, in the first batch that raises an alert."""
+    """Signal the worker once, after `step`: from `plan` on, in the first batch that raises an alert."""
     seen = {"alert": False, "signalled": False}
 
-    def note(change):
-        seen["alert"] |= any(outcome.alerts for _, outcome in change.scored)
+    def note(plan):
+        seen["alert"] |= any(outcome.alerts for _, outcome in plan.scored)
 
     def strike(_):
         if seen["alert"] and not seen["signalled"]:
             seen["signalled"] = True
             os.kill(os.getpid(), number)
 
-    _after(Agent, "decide", note)
-    _after(Agent, step, strike)
+    _after(Committer, "plan", note)
+    _after(STEPS[step], step, strike)
 
 
 def scorer_raises(method, calls):
@@ -112,11 +123,11 @@ def rebalance_fails(after):
         if len(count) > after:
             raise RuntimeError("a fatal error in a rebalance")
 
-    _before(transport._NoTables, "on_rebalance", check)
+    _before(Fetcher, "_seek", check)
 
 
 def slow_to_save(seconds):
-    _before(Agent, "save", lambda _, change: change.writes and time.sleep(seconds))
+    _before(Committer, "save", lambda _, plan: plan.writes and time.sleep(seconds))
 
 
 def sends_fail(file):
@@ -126,7 +137,7 @@ def sends_fail(file):
         if file.exists():
             raise TimeoutError
 
-    _before(Agent, "send", check)
+    _before(App, "deliver", check)
 
 
 def blind_to_control():

@@ -17,9 +17,9 @@ from agents.admin import subjects
 from agents.admin.status import StatusReader
 from agents.detection.detector import Detector
 from agents.detection.session import detect
-from agents.store.history import HEAD, REVISION
+from agents.store.hashes import HEAD, REVISION
 from agents.store.positions import OUTBOX, read_position
-from agents.store.store import open_tables
+from agents.store.store import open_store
 from streams.codec import decode_alert, encode
 from streams.kafka import clients
 from streams.kafka.topics import PARTITIONS, ensure_topics
@@ -160,15 +160,15 @@ class Rig(ExitStack):
 
         wait_for(finished, "the lag to reach zero", seconds)
 
-    def with_tables(self, work):
+    def with_store(self, work):
         async def connected():
-            async with open_tables(self.redis_url, self.kafka.prefix) as tables:
-                return await work(tables)
+            async with open_store(self.redis_url, self.kafka.prefix) as store:
+                return await work(store)
 
         return asyncio.run(connected())
 
     def subject(self, name):
-        return self.with_tables(lambda tables: subjects.read(tables, name))
+        return self.with_store(lambda store: subjects.read(store, name))
 
     def keys(self, kind=""):
         return list(self.redis.scan_iter(f"{self.kafka.prefix}:{kind}*", count=10_000))
@@ -206,11 +206,11 @@ class Rig(ExitStack):
         assert alerts and essence(published) == essence(alerts)
         assert len(set(published)) == len(alerts), "a resend differs from the first send"
 
-        async def compare(tables):
+        async def compare(store):
             for name, moods in series.items():
-                found = await subjects.read(tables, name)
+                found = await subjects.read(store, name)
                 assert found.writings_seen == len(moods), name
                 assert [point.writings_seen for point in found.series] == list(range(1, len(moods) + 1)), name
                 np.testing.assert_allclose([list(point.moods.values()) for point in found.series], moods, atol=1e-4)
 
-        self.with_tables(compare)
+        self.with_store(compare)

@@ -23,7 +23,7 @@ def alerted(rig):
 
 def test_show_gives_series_alerts_and_evidence_and_the_words_only_when_asked(alerted, tmp_path):
     plain = alerted.command("subject", "show", NAME)
-    assert "4 seen" in plain and "Alert: self-harm on 2020-01-03" in plain and "quiet until 2020-02-02" in plain
+    assert "4 seen" in plain and "Alert: self-harm on 2020-01-03" in plain and "follow-ups until 2020-02-02" in plain
     assert f"day-2  {alerted.topic}:0:2" in plain and "thunder" not in plain
 
     worded = alerted.command("subject", "show", NAME, "--text")
@@ -44,14 +44,15 @@ def test_show_gives_series_alerts_and_evidence_and_the_words_only_when_asked(ale
     assert "Kafka no longer holds this writing" in alerted.command("subject", "show", NAME, "--text")
 
 
-def test_rearm_lets_the_next_evidence_alert_within_the_cool_down(alerted):
+def test_rearm_lets_the_next_alert_open_a_new_case_within_the_cool_down(alerted):
     alerted.send([writing(NAME, "thunder", 5)], partition=0)
     alerted.finish()
     assert "no cool-down" in alerted.command("subject", "rearm", NAME, "--condition", "anorexia")
     assert "for self-harm" in alerted.command("subject", "rearm", NAME)
     alerted.send([writing(NAME, "thunder", 6)], partition=0)
     alerted.finish()
-    assert [alert.writing_id for alert in alerted.alerts()] == ["day-2", "day-6"]
+    opens = [(alert.writing_id, alert.follows is None) for alert in alerted.alerts()]
+    assert opens == [("day-2", True), ("day-5", False), ("day-6", True)]
     assert alerted.subject(NAME).expires.year > 2020
 
     for arguments, expected in (
@@ -61,3 +62,24 @@ def test_rearm_lets_the_next_evidence_alert_within_the_cool_down(alerted):
     ):
         failed = alerted.launch("subject", *arguments)
         assert failed.wait() == 1 and expected in failed.log and failed.log.count("\n") == 1
+
+
+def test_a_firing_that_the_hourly_limit_holds_back_is_counted_logged_and_shown(rig):
+    rig.send([writing("ann", "thunder", minutes / 1440) for minutes in (0, 5, 10, 15)])
+    worker = rig.worker()
+    rig.finish()
+    counts = [
+        worker.metric(f"{name}_total", condition="self-harm") for name in ("alerts", "follow_ups", "held_follow_ups")
+    ]
+    assert counts == [2, 1, 2] and worker.events("held")
+    shown = rig.command("subject", "show", "ann")
+    assert "Held back by the hourly limit: 2 for self-harm, the last on 2020-01-01 00:15" in shown
+    assert "Follow-up: self-harm on 2020-01-01 00:05" in shown
+
+
+def test_the_words_of_a_deleted_writing_are_not_shown_and_its_notice_is_not_counted(alerted):
+    alerted.send([json.dumps({"subject": who, "id": "day-2", "deleted": True}).encode() for who in (NAME, "nobody")])
+    alerted.finish()
+    shown = alerted.command("subject", "show", NAME, "--text")
+    assert "4 seen" in shown and "thunder" not in shown and "deleted" in shown
+    assert len(alerted.keys("subject")) == 1 and alerted.status().skipped == {}

@@ -5,11 +5,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
-from agents.detection.alerting import admit
 from agents.detection.detector import Detector
-from agents.detection.state import Quiet, State, pack, rearm, unpack
+from agents.detection.packing import pack, unpack
+from agents.detection.state import State, rearm
 from agents.errors import WorkerError
+from model_store.encoding import Span
 from streams.records import Writing
 from tests.bundles import MARKERS, STRONG, WEAK, WORDS, keyword_bundle
 
@@ -75,24 +77,77 @@ def test_an_alert_points_to_the_writings_that_weighed_most_and_holds_no_text(det
     assert MARKER.encode() not in msgspec.json.encode(alert)
 
 
-def test_a_condition_stays_quiet_for_thirty_days_of_writing_time(detector):
-    assert alerted_at(detector, (0, MARKER), (29.9, MARKER), (30, MARKER)) == [1, 3]
+def cases_of(detector, *texts):
+    """For each alert, its writing and the writing whose alert it follows."""
+    alerts = advance(detector, history(*texts)).alerts
+    seen = {alert.id: alert.writings_seen for alert in alerts}
+    return [(alert.writings_seen, seen.get(alert.follows)) for alert in alerts]
 
 
-def test_another_condition_is_not_held_back(detector):
-    assert alerted_at(detector, MARKER, MARKERS["anorexia"]) == [1, 2]
+def with_urgency(detector, *minutes_and_acuity):
+    writings = history(*[(minutes / 1440, MARKER) for minutes, _ in minutes_and_acuity])
+    encodings = [
+        replace(encoding, acuity=acuity, urgent=acuity > 0.5, spans=(Span(1, 5, "title"),) * 3)
+        for encoding, (_, acuity) in zip(detector.encode(writings), minutes_and_acuity, strict=True)
+    ]
+    return detector.advance({}, writings, encodings)
 
 
-def test_clearly_stronger_evidence_escalates_once(detector):
-    assert alerted_at(detector, MARKER, MARKER, STRONGER, STRONGER) == [1, 3]
+def test_firings_within_thirty_days_of_writing_time_follow_the_alert_and_a_later_one_opens_a_case(detector):
+    days = (0, 20, 29.9, 30, 31)
+    assert cases_of(detector, *[(day, MARKER) for day in days]) == [(1, None), (2, 1), (3, 1), (4, None), (5, 4)]
 
 
-def test_evidence_held_back_by_a_cool_down_does_not_alert_on_a_later_ordinary_writing_once_faded(detector):
-    assert alerted_at(detector, (0, MARKER), (1, MARKER), *[(2, "tea")] * 50, (40, "tea")) == [1]
+def test_each_condition_has_cases_of_its_own(detector):
+    assert cases_of(detector, MARKER, MARKERS["anorexia"]) == [(1, None), (2, None)]
+
+
+def test_at_most_one_follow_up_an_hour_goes_out_and_the_next_points_to_what_was_held(detector):
+    texts = [(0, MARKER), (1, MARKER), (1.01, STRONGER), (1.04, MARKER), (1.05, MARKER)]
+    outcome = advance(detector, history(*texts))
+    assert [alert.writings_seen for alert in outcome.alerts] == [1, 2, 5]
+    assert [(writing.id, condition) for writing, condition in outcome.held] == [
+        ("w2", "self-harm"),
+        ("w3", "self-harm"),
+    ]
+    assert outcome.alerts[-1].evidence[0].id == "w2" and outcome.states["a"].cases["self-harm"][0].held == 2
+
+
+def test_a_rise_to_urgent_goes_out_at_once_with_its_acuity_and_span(detector):
+    outcome = with_urgency(detector, (0, 0.1), (1, 0.2), (2, 0.3), (3, 0.9), (4, 0.8))
+    found = [(alert.writings_seen, alert.urgency, alert.acuity) for alert in outcome.alerts]
+    assert found == [(1, "routine", 0.1), (2, "routine", 0.2), (4, "urgent", 0.9)] and len(outcome.held) == 2
+    first = outcome.alerts[-1].evidence[0]
+    assert (first.id, first.span, first.part) == ("w3", (1, 5), "title")
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(
+    st.lists(
+        st.tuples(st.integers(-90, 90) | st.integers(0, 100_000), st.sampled_from([0.1, 0.9])), min_size=1, max_size=20
+    )
+)
+def test_in_any_order_every_firing_is_sent_or_counted_and_only_held_beside_a_follow_up(detector, firings):
+    outcome = with_urgency(detector, *firings)
+    assert len({alert.id for alert in outcome.alerts}) + len(outcome.held) == len(firings)
+    for writing, _ in outcome.held:
+        assert any(alert.follows and abs(alert.time - writing.time) < timedelta(hours=1) for alert in outcome.alerts)
+
+
+def test_the_alert_on_an_edit_has_an_id_of_its_own_even_after_rearming(detector):
+    original, edit = (Writing("a", text, "same", time=START) for text in (MARKER, STRONGER))
+    first = advance(detector, [original])
+    for state in (first.states["a"], rearm(first.states["a"])):
+        (second,) = advance(detector, [edit], {"a": state}).alerts
+        assert second.id != first.alerts[0].id
+
+
+def test_a_firing_that_was_held_back_does_not_alert_on_a_later_ordinary_writing(detector):
+    assert alerted_at(detector, *[(0, MARKER)] * 3, (2, "tea"), (40, "tea")) == [1, 2]
 
 
 def test_a_far_future_date_does_not_silence_later_alerts(detector):
-    assert alerted_at(detector, (20_000, MARKER), (1, MARKER)) == [1, 2]
+    assert cases_of(detector, (20_000, MARKER), (1, MARKER)) == [(1, None), (2, None)]
 
 
 def test_a_muted_writing_raises_nothing_and_starts_no_cool_down(detector):
@@ -102,17 +157,17 @@ def test_a_muted_writing_raises_nothing_and_starts_no_cool_down(detector):
 
 def test_rearming_ends_the_cool_down(detector):
     state = advance(detector, history(MARKER)).states["a"]
-    assert not advance(detector, history(MARKER, first=1), {"a": rearm(state, "anorexia")}).alerts
-    assert advance(detector, history(MARKER, first=1), {"a": rearm(state)}).alerts
+    assert advance(detector, history(MARKER, first=1), {"a": rearm(state, "anorexia")}).alerts[0].follows
+    assert advance(detector, history(MARKER, first=1), {"a": rearm(state)}).alerts[0].follows is None
 
 
 def test_a_new_model_restarts_the_window_and_keeps_count_and_cool_down(detector, tmp_path):
-    states = advance(detector, history(MARKER)).states
+    first = advance(detector, history(MARKER))
     later = Detector(keyword_bundle(tmp_path / "bundle", ["self-harm"], version=2))
-    outcome = advance(later, history("tea", MARKER, first=1), states)
+    outcome = advance(later, history("tea", MARKER, first=1), first.states)
     assert outcome.seen.tolist() == [2, 3]
     assert outcome.moods[0, 0] < 0.01
-    assert not outcome.alerts
+    assert [alert.follows for alert in outcome.alerts] == [first.alerts[0].id]
 
 
 def test_a_state_does_not_grow_with_its_history(detector):
@@ -120,15 +175,12 @@ def test_a_state_does_not_grow_with_its_history(detector):
     assert len(pack(long)) < len(pack(short)) + 20
 
 
-@pytest.mark.parametrize(("stored", "cause"), [(pack(State(format=2)), "upgrade"), (b"\xc1", "damaged")])
+@pytest.mark.parametrize(("stored", "cause"), [(pack(State(format=3)), "upgrade"), (b"\xc1", "damaged")])
 def test_a_later_or_damaged_state_is_refused(stored, cause):
     with pytest.raises(WorkerError, match=cause):
         unpack(stored)
 
 
-def test_late_writings_between_present_ones_do_not_end_either_cool_down(detector):
-    assert alerted_at(detector, *[(day + n, MARKER) for n in range(5) for day in (100, 0)]) == [1, 2]
-
-
-def test_an_alert_that_was_already_certain_does_not_escalate():
-    assert admit(Quiet(0, 0.995, escalated=False), 1, 0.99999, 0.99999) is None
+def test_late_writings_between_present_ones_follow_the_case_of_their_own_time(detector):
+    found = cases_of(detector, *[(day + n, MARKER) for n in range(3) for day in (100, 0)])
+    assert found == [(1, None), (2, None), (3, 1), (4, 2), (5, 1), (6, 2)]

@@ -38,6 +38,8 @@ def test_metrics_probes_logs_and_status_describe_a_run(rig):
     wait_for(lambda: not rig.status().workers[0].problems, "the worker to say that it is ready")
     table = rig.command("status")
     assert table.startswith(f"{rig.topic}: lag 0") and f"-{worker.pid}: ready, model keyword@1" in table
+    assert "for self-harm, depression, anorexia" in table and "Not scored: 1 bad_json" in table
+    assert "self-harm, depression, anorexia" in worker.events("model")[0]
     worker.stop()
     lines = [json.loads(line) for line in worker.log.splitlines()]
     assert [line["event"] for line in lines] == ["model", "started", "assigned", "rejects", "stopped"]

@@ -31,7 +31,7 @@ def is_gone(rig, name):
 
 
 def test_a_bundle_promoted_under_load_is_taken_up_with_no_writing_lost_and_no_alert_repeated(rig):
-    # One cool-down covers the whole run, and the marker comes every ten writings: a second alert would be a repeat.
+    # One cool-down covers the whole run, and the marker comes every ten writings: only the first may open a case.
     writings = [
         writing(f"person-{person}", "thunder" if round % 10 == 0 else "tea", round / 10)
         for round in range(100)
@@ -46,7 +46,10 @@ def test_a_bundle_promoted_under_load_is_taken_up_with_no_writing_lost_and_no_al
     assert rig.unfinished() > 0
     rig.send(writings[3000:])
     rig.finish()
-    assert sorted(alert.subject for alert in rig.alerts()) == sorted({one.subject for one in writings})
+    alerts = rig.alerts()
+    for person in range(60):
+        first, *later = (alert for alert in alerts if alert.subject == f"person-{person}")
+        assert [(alert.writings_seen, alert.follows) for alert in later] == [(n, first.id) for n in range(11, 100, 10)]
     everyone = [rig.subject(f"person-{person}") for person in range(60)]
     assert all([point.writings_seen for point in one.series] == list(range(1, 101)) for one in everyone)
     assert any((one.series[0].model, one.series[-1].model) == ("keyword@1", "keyword@2") for one in everyone)
@@ -102,8 +105,9 @@ def test_a_forgotten_subject_stays_forgotten_across_a_rebuild_and_starts_afresh_
     rebuilder = rig.worker()
     rig.finish()
     assert [point.time.day for point in rig.subject("ann").series] == [6]
-    assert rebuilder.metric("skipped_total", reason="erased") == 3
-    assert sorted(alert.subject for alert in rig.alerts()) == ["ann", "bob", "bob"]
+    assert rebuilder.metric("skipped_total", reason="erased") == 3 and rebuilder.events("erased")
+    assert rig.status().skipped == {"erased": 3}
+    assert sorted(alert.subject for alert in rig.alerts()) == ["ann"] * 3 + ["bob"] * 6
     assert b"ann" not in b"".join(record.key + record.value for record in rig.records("control"))
 
 
@@ -112,7 +116,8 @@ def test_a_batch_in_flight_does_not_revive_a_subject_forgotten_meanwhile(rig, tm
     rig.send([writing("ann", "thunder", day) for day in range(3)])
     rig.worker(faults=[faults.blind_to_control, partial(faults.stuck_while, stuck)])
     wait_for(stuck.with_suffix(".reached").exists, "the batch to stick")
-    assert rig.command("subject", "forget", "ann").startswith("Redis held nothing about ann")
+    unknown = rig.launch("subject", "forget", "ann")
+    assert unknown.wait() == 1 and "Redis held nothing about ann" in unknown.log
     stuck.unlink()
     rig.finish()
     assert is_gone(rig, "ann") and rig.alerts() == []

@@ -11,8 +11,6 @@ from tests.agents import faults
 from tests.agents.launcher import wait_for
 from tests.agents.rig import corpus, writing
 
-STEPS = ("decode", "encode", "load", "decide", "save", "send", "publish", "ack")
-
 
 def test_without_faults_the_stream_gives_what_detect_gives_and_sends_each_alert_once(rig):
     rig.send(writings := corpus())
@@ -24,7 +22,7 @@ def test_without_faults_the_stream_gives_what_detect_gives_and_sends_each_alert_
 
 def test_sigkill_after_each_step_in_turn_loses_and_repeats_nothing(rig):
     rig.send(writings := corpus())
-    for step in STEPS:
+    for step in faults.STEPS:
         worker = rig.slow_worker(faults=[partial(faults.signal_after, step, signal.SIGKILL)], seconds=0.01)
         assert worker.wait() == -signal.SIGKILL, step
         assert rig.unfinished() > 0
@@ -70,7 +68,7 @@ def test_a_stop_signal_finishes_the_batches_in_hand_commits_them_and_exits_zero(
     assert len(rig.alerts()) == len(set(rig.alerts()))
 
 
-@pytest.mark.parametrize("step", ["decide", pytest.param("save", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("step", ["plan", pytest.param("save", marks=pytest.mark.slow)])
 def test_a_worker_frozen_past_its_session_changes_nothing_when_it_resumes(rig, step):
     writings = corpus()
     rig.send(writings[:1200])

@@ -5,7 +5,6 @@ from functools import partial
 import pytest
 from msgspec import json
 
-from agents.worker.agents import next_limit
 from streams.records import Reject
 from tests.agents import faults
 from tests.agents.rig import corpus, writing
@@ -48,11 +47,3 @@ def test_a_scorer_that_fails_on_everything_ends_the_worker_and_rejects_nothing(r
     assert 0 < rig.unfinished() < len(writings) and rig.records("rejects") == []
     rig.worker()
     rig.check(writings)
-
-
-def test_batches_grow_while_full_and_quick_and_shrink_when_slow_but_never_to_nothing():
-    assert next_limit(64, size=64, seconds=0.01, largest=4096) == 256
-    assert next_limit(2048, size=2048, seconds=0.01, largest=4096) == 4096
-    assert next_limit(4096, size=3, seconds=0.01, largest=4096) == 4096
-    assert next_limit(4096, size=1000, seconds=20, largest=4096) == 50
-    assert next_limit(1, size=1, seconds=20, largest=4096) == 1

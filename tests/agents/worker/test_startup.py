@@ -4,9 +4,9 @@ import socket
 
 import pytest
 
-from agents.store.history import digest
 from moodstream.services.redis import RedisServer
 from moodstream.services.server import free_ports
+from streams.kafka.control import subject_digest
 from tests.agents.rig import writing
 
 
@@ -54,7 +54,7 @@ def test_a_metrics_port_in_use_and_an_unknown_model_are_named(rig):
 
 
 def test_state_from_a_later_release_stops_the_worker_and_is_left_alone(rig):
-    key, later = f"{rig.kafka.prefix}:subject:{digest('ann')}", {b"rv": b"1", b"hd": b"\x92\x02\xc0"}
+    key, later = f"{rig.kafka.prefix}:subject:{subject_digest('ann')}", {b"rv": b"1", b"hd": b"\x92\x03\xc0"}
     rig.redis.hset(key, mapping=later)
     rig.send([writing("ann", "tea", 0)])
     worker = rig.worker()

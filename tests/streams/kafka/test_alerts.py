@@ -122,7 +122,7 @@ def test_the_table_shows_each_alert_as_it_comes_and_sigterm_ends_it_cleanly(kafk
         lines.append(process.stdout.readline())
         process.terminate()
     assert process.returncode == 0
-    assert lines[1].split() == ["2024-01-31", "18:05", "ann", "depression", "7", "0.93", "▁▅█"]
+    assert lines[1].split() == ["2024-01-31", "18:05", "ann", "depression", "alert", "7", "0.93", "0.00", "▁▅█"]
     assert "bob" in lines[2]
 
 

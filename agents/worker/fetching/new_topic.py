@@ -1,40 +1,36 @@
-"""A topic that is not the one Redis holds positions in is never taken for a redelivery."""
+"""The check, at start-up, that the positions in Redis are positions in this writings topic."""
 
 import logging
 
 from agents.settings import Settings
-from agents.store.positions import Position, are_foreign, position_fields
-from agents.store.store import Tables, Write
+from agents.store.hashes import Write
+from agents.store.positions import Position, belong_to_another_topic, write_position
+from agents.store.store import Store
 from streams.kafka.offsets import Topic, topic_replaced
 
 log = logging.getLogger(__name__)
 
 
-async def check_positions(tables: Tables, topic: Topic, settings: Settings) -> None:
+async def check_positions(store: Store, topic: Topic, settings: Settings) -> None:
     """Refuse positions in another topic; or, with `new_topic`, move them to its start. Subjects stay as they are."""
     if not settings.new_topic:
-        if are_foreign(await tables.positions(topic.partitions), topic.identity):
+        if belong_to_another_topic(await store.positions(topic.partitions), topic.identity):
             raise topic_replaced(settings.kafka)
         return
-    while not await tables.save(writes := await _restarts(tables, topic)):
+    while not await store.save(writes := await _moves_to_start(store, topic)):
         continue
     if writes:
         log.warning("Reading the new topic from its start", extra={"event": "new_topic"})
 
 
-async def _restarts(tables: Tables, topic: Topic) -> list[Write]:
-    keys = [key async for key in tables.redis.scan_iter(tables.partition_key("*"), count=10_000)]
-    positions = await tables.positions({0, *(int(key.rpartition(b":")[2]) for key in keys)})
+async def _moves_to_start(store: Store, topic: Topic) -> list[Write]:
+    positions = await store.positions({0, *await store.known_partitions()})
     if not (stale := {number for number, position in positions.items() if _is_stale(number, position, topic)}):
         return []
     # The new topic may have fewer partitions, and it always has a first: unconfirmed alerts all move there.
-    letters = [letter for number in sorted({0, *stale}) for letter in positions[number].outbox]
+    unsent = tuple(message for number in sorted({0, *stale}) for message in positions[number].outbox)
     return [
-        Write(
-            tables.partition_key(number),
-            positions[number].revision,
-            position_fields(topic.identity, 0, letters if number == 0 else ()),
-        )
+        write_position(number, Position(positions[number].revision, topic.identity, 0, unsent if number == 0 else ()))
         for number in {0, *stale}
     ]
 

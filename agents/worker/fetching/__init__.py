@@ -1,0 +1,1 @@
+"""Taking batches from the writings topic, starting at the positions in Redis."""

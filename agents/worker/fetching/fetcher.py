@@ -1,0 +1,175 @@
+"""Whole batches from the writings topic. After a rebalance or an error, reading restarts at the positions in Redis."""
+
+import asyncio
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from aiokafka import ConsumerRecord, TopicPartition
+from aiokafka.errors import NoOffsetForPartitionError, OffsetOutOfRangeError
+
+from agents.detection.detector import Detector
+from agents.monitoring import metrics
+from agents.monitoring.health import Health
+from agents.settings import Settings
+from agents.store.store import Store
+from agents.worker.batch import Batch, decode
+from agents.worker.broker import BrokerMonitor
+from agents.worker.fetching.consumer import Consumer
+from agents.worker.fetching.sharing import FIRST_LIMIT, MAX_BATCH_TOKENS, Size, fill_fairly, is_full, next_limit
+from streams.kafka.offsets import Offsets, topic_replaced
+
+log = logging.getLogger(__name__)
+
+_IDLE_MS, _TOP_UP_MS = 250, 10
+# Records asked of the client at once. It unpacks only those, and a compressed fetch can hold hundreds of megabytes.
+_RECORDS_AT_ONCE = 32
+
+
+class Fetcher:
+    def __init__(
+        self,
+        consumer: Consumer,
+        settings: Settings,
+        store: Store,
+        broker: BrokerMonitor,
+        health: Health,
+        detector: Callable[[], Detector | None],
+    ) -> None:
+        """`detector` gives the one to score the next batch with, or None while nothing may be scored."""
+        self._consumer, self._store, self._broker, self._health = consumer, store, broker, health
+        self._kafka, self._expiry_ms, self._detector = settings.kafka, settings.expiry_ms, detector
+        self._largest = Size(settings.largest_batch, MAX_BATCH_TOKENS)
+        self._limit = Size(*map(min, FIRST_LIMIT, self._largest))
+        self._assignment: frozenset[TopicPartition] | None = None  # None until the next seek
+        self._seeks = self._batches = 0
+        # All by partition.
+        self._next_offsets: dict[int, int] = {}  # where the next batch's span starts
+        self._waiting: dict[int, deque[ConsumerRecord]] = {}  # handed over by the client, and in no batch yet
+        self._read_before: dict[int, int] = {}  # the group's offsets at the last seek
+        self._lost: dict[int, int] = {}  # offsets that the last seek found deleted
+
+    @property
+    def partitions(self) -> list[int]:
+        return sorted(self._next_offsets)
+
+    async def next_batch(self) -> Batch:
+        """Whatever has arrived, up to about a second of work. After a quarter of a second of nothing, an empty one."""
+        while True:
+            if (detector := self._detector()) is None:
+                await asyncio.sleep(0.1)
+            elif batch := await self._health.retry(partial(self._try_to_fetch, detector)):
+                return batch
+
+    def acknowledge(self, batch: Batch, offsets: dict[int, int]) -> None:
+        """The batch is committed, and Redis is at these offsets."""
+        self._consumer.acknowledge(offsets)
+        self._limit = next_limit(self._limit, batch, self._largest)
+        # An empty batch is progress only where the broker has nothing more to give.
+        if any(batch.spans.values()) or self._broker.has_nothing_after(offsets):
+            self._health.progressed()
+
+    def rewind(self, batch: Batch) -> None:
+        """Go back to the positions in Redis, unless that has been done since this batch was fetched."""
+        if batch.seek == self._seeks:
+            self._assignment = None
+
+    async def _try_to_fetch(self, detector: Detector) -> Batch | None:
+        """None if the partitions have moved."""
+        assignment = await self._seek() if self._assignment is None else self._assignment
+        batch = None
+        try:
+            batch = await self._fetch(assignment, detector, self._limit)
+        except (NoOffsetForPartitionError, OffsetOutOfRangeError):
+            return None
+        finally:
+            # After an error, the client may have moved past records that are in no batch.
+            if batch is None:
+                self._assignment = None
+        return batch
+
+    async def _fetch(self, assignment: frozenset[TopicPartition], detector: Detector, limit: Size) -> Batch | None:
+        batch, client = Batch({}, detector, seek=self._seeks), self._consumer.client
+        # A different partition goes first each time, in case a batch has room for only a few records.
+        self._batches += 1
+        turns = deque(self.partitions)
+        turns.rotate(self._batches)
+        await self._fill(batch, limit, turns)
+        if not is_full(batch, limit):
+            # The client fetches a partition again only once it is drained, so newer records come a moment later.
+            timeout_ms = _TOP_UP_MS if batch.records else _IDLE_MS
+            self._queue(await self._consumer.records(most=_RECORDS_AT_ONCE, timeout_ms=timeout_ms))
+            await self._fill(batch, limit, turns)
+        # A rebalance makes a new set, even of the same partitions, and moves the client to the group's offsets.
+        if client.assignment() is not assignment:
+            return None
+        for at in assignment:
+            start, waiting = self._next_offsets[at.partition], self._waiting.get(at.partition)
+            self._next_offsets[at.partition] = end = waiting[0].offset if waiting else await client.position(at)
+            batch.spans[at.partition] = range(start, end)
+        batch.lost, self._lost = self._lost, {}
+        return batch
+
+    async def _fill(self, batch: Batch, limit: Size, partitions: Iterable[int]) -> None:
+        started, before = time.monotonic(), batch.records
+        await fill_fairly(batch, limit, partitions, self._take)
+        if batch.records > before:
+            metrics.STAGE_SECONDS.labels("decode").observe(time.monotonic() - started)
+
+    async def _take(self, batch: Batch, partition: int, until: Size) -> bool:
+        waiting, read_before = self._waiting.setdefault(partition, deque()), self._read_before[partition]
+        while batch.records < until.records and batch.tokens < until.tokens:
+            if not waiting:
+                at = TopicPartition(self._kafka.topic("writings"), partition)
+                waiting += await self._consumer.records(at, most=_RECORDS_AT_ONCE)
+                if not waiting:
+                    return False
+            batch.add(decode(waiting.popleft(), read_before, self._expiry_ms))
+        return True
+
+    def _queue(self, records: Iterable[ConsumerRecord]) -> None:
+        for record in records:
+            self._waiting.setdefault(record.partition, deque()).append(record)
+
+    async def _seek(self) -> frozenset[TopicPartition]:
+        self._seeks += 1
+        client = self._consumer.client
+        assignment: frozenset[TopicPartition] = client.assignment()
+        positions = await self._store.positions(at.partition for at in assignment)
+        offsets = (await self._broker.fresh_topic(positions)).partitions
+        self._next_offsets = {partition: position.offset for partition, position in positions.items()}
+        self._read_before = {p: max(offsets[p].committed, self._read_before.get(p, 0)) for p in positions}
+        self._waiting, self._lost = {}, {}
+        if client.assignment() is assignment:
+            for at in sorted(assignment):
+                client.seek(at, self._first_to_read(at.partition, offsets[at.partition]))
+        self._consumer.forget_acknowledgements()
+        self._assignment = assignment
+        metrics.ASSIGNED.set(len(assignment))
+        if assignment:
+            log.info("Reading partitions %s", self.partitions, extra={"event": "assigned"})
+        return assignment
+
+    def _first_to_read(self, partition: int, offsets: Offsets) -> int:
+        """Redis's position, or else the first offset that Kafka still has. It reports whatever either has lost."""
+        position = self._next_offsets[partition]
+        if position > offsets.end:
+            raise topic_replaced(self._kafka)
+        if position < offsets.committed:
+            metrics.REBUILDS.inc()
+            message = "Redis has lost partition %d from offset %d to %d; rebuilding from the topic"
+            log.warning(message, partition, position, offsets.committed, extra={"event": "rebuild"})
+        if position < offsets.first and (position or offsets.committed > 0):
+            self._lost[partition] = offsets.first - position
+            metrics.UNREAD.inc(offsets.first - position)
+            message = (
+                "DATA LOST: Kafka has deleted offsets %d to %d of partition %d, and Redis has not counted them. "
+                "Those writings are missing from their subjects' counts, series and alerts"
+            )
+            log.error(message, position, offsets.first - 1, partition, extra={"event": "data_lost"})
+        elif position < offsets.first:
+            message = "Partition %d starts at offset %d; Kafka has deleted what came before"
+            log.warning(message, partition, offsets.first, extra={"event": "late_start"})
+        return max(position, offsets.first)
