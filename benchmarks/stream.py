@@ -1,6 +1,6 @@
 """The stream's speed on real text, through a Kafka and a Redis of its own, each row beside its baseline.
 
-    python -m benchmarks.stream DATA [--rows trivial pipeline latency] [--quix PYTHON] [--scale 0.1]
+    python -m benchmarks.stream DATA [--rows trivial pipeline latency flood] [--quix PYTHON] [--scale 0.1]
 
 The writings are DATA/composed/test.zip, repeated under new names and sent round by round. A rate is by the wall clock,
 over the last nine tenths of a backlog, with Kafka and Redis on the same cores. Quix Streams pins other versions of
@@ -34,7 +34,9 @@ from streams.codec import decode_alert, encode
 from streams.corpus.corpus import read_corpus
 from streams.corpus.ordering import by_round
 from streams.kafka.connection import Kafka
+from streams.kafka.topics import PARTITIONS
 from streams.limits import EARLIEST
+from streams.records import Writing
 
 
 def copies(source, total):
@@ -101,7 +103,7 @@ def pipeline(open_stream, source, options):
 
 def latency(open_stream, source, options):
     rate = options.full_load / 2
-    # A month apart, so that no cool-down thins out the alerts to be timed.
+    # A month apart, so that the hourly limit on follow-ups does not thin out the alerts to be timed.
     total = int(rate * 60 * options.scale)
     writings = [
         structs.replace(one, id=str(n), time=EARLIEST + timedelta(days=31 * (n * 400 // total)))
@@ -130,6 +132,36 @@ def latency(open_stream, source, options):
     report(f"From produce to alert at {rate:,.0f}/s", f"p99 {p99:.0f} ms", remark)
 
 
+def flood(open_stream, source, options):
+    """One author floods a partition, and then a bystander on each partition discloses a plan."""
+    prose = " ".join(one.text for one in source)
+    floods = {
+        "40 records of 990,000 dots": ["." * 990_000] * 40,
+        "100 posts of 40,000 characters": [prose[n * 40_000 : (n + 1) * 40_000] for n in range(100)],
+    }
+    for name, texts in floods.items():
+        received, memory = {}, []
+        with open_stream(options.bundle) as stream, receiving(stream, received):
+            worker = stream.start_worker()
+            stream.wait_until(lambda status: any(one.partitions for one in status.workers))
+            producer, before = stream.producer(**{"compression.type": "lz4"}), worker.memory_info().rss
+            for n, text in enumerate(texts):
+                producer.produce(stream.topic, encode(Writing("flood", text, f"flood-{n}")), partition=0)
+            producer.flush()
+            started = time.perf_counter()
+            for n in range(PARTITIONS):
+                bystander = Writing(f"bystander-{n}", "I am going to kill myself tonight.", str(n))
+                producer.produce(stream.topic, encode(bystander), partition=n)
+            producer.flush()
+            while stream.counted() < len(texts) + PARTITIONS:
+                memory.append(worker.memory_info().rss)
+                time.sleep(0.1)
+            stream.wait_until(lambda status: status.lag == 0)
+        same, *others = (received[str(n), "self-harm"] - started for n in range(PARTITIONS))
+        remark = f"{same:.1f} s on the flooded one; memory from {before >> 20} MB to at most {max(memory) >> 20}"
+        report(f"Alerts on other partitions, after {name}", f"{max(others):.1f} s", remark)
+
+
 @contextmanager
 def receiving(stream, received):
     consumer = Consumer({"bootstrap.servers": stream.kafka.brokers, "group.id": "timing", "enable.auto.commit": False})
@@ -151,7 +183,7 @@ def receiving(stream, received):
         consumer.close()
 
 
-ROWS = {"trivial": trivial, "pipeline": pipeline, "latency": latency}
+ROWS = {"trivial": trivial, "pipeline": pipeline, "latency": latency, "flood": flood}
 
 
 def main():
@@ -159,7 +191,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
     parser.add_argument("--quix", type=Path, metavar="PYTHON")
-    parser.add_argument("--model", help="For the pipeline and latency rows; by default the built-in one.")
+    parser.add_argument("--model", help="For every row but `trivial`; by default the built-in one.")
     parser.add_argument("--full-load", type=float, help="Writings a second, for the latency row without `pipeline`.")
     parser.add_argument("--scale", type=float, default=1)
     options = parser.parse_args()

@@ -44,6 +44,7 @@ LAST_PROGRESS = Gauge("moodstream_last_progress_timestamp_seconds", "When a batc
 MODEL = Gauge("moodstream_model_info", "The bundle in use.", ["model", "checksum", "decider", "device"])
 GPU_MEMORY = Gauge("moodstream_gpu_memory_bytes", "GPU memory that this worker holds.")
 REDIS_MEMORY = Gauge("moodstream_redis_memory_bytes", "Memory that Redis uses.")
+REDIS_MAY_EVICT = Gauge("moodstream_redis_may_evict", "1 while Redis's settings let it evict subjects.")
 REDIS_LIMIT = Gauge("moodstream_redis_memory_limit_bytes", "Redis's maxmemory, or 0 if it has none.")
 
 for _collector in (DELAY, MOOD, DRIFT):

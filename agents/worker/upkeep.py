@@ -29,6 +29,7 @@ class Upkeep:
         server = await self._store.server()
         metrics.REDIS_MEMORY.set(server.used_bytes)
         metrics.REDIS_LIMIT.set(server.limit_bytes)
+        metrics.REDIS_MAY_EVICT.set(bool(server.refusal))
         self.redis_is_safe = not server.refusal and not server.has_lost_keys
         if server.refusal:
             self._health.report("evictions", server.refusal)

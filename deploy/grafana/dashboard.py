@@ -25,6 +25,7 @@ FILE = Path(__file__).with_name("dashboards") / "moodstream.json"
 SOURCE = DataSourceRef(type_val="prometheus", uid="${source}")
 # Every worker reports every partition's lag.
 LAG = "max by (partition) (moodstream_lag)"
+SKIPPED = 'skipped_total{reason!="repeat"}'
 
 
 def keeping_up():
@@ -94,19 +95,23 @@ def healthy():
             "count by (model, decider) (moodstream_model_info)",
             legend="{{model}} {{decider}}",
         ).text_mode(BigValueTextMode.NAME),
-        number("Rejects", "Records refused in the time range shown.", total("rejects_total")).thresholds(
-            steps("green", 1, "orange")
-        ),
+        number(
+            "Not scored",
+            "Records rejected or skipped in the time range shown, apart from exact repeats.",
+            f"{total('rejects_total')} + {total(SKIPPED)}",
+        ).thresholds(steps("green", 1, "orange")),
         number(
             "Lost to retention",
             "Records that Kafka deleted before they were counted. It should be 0.",
             "sum(moodstream_unread_records_total)",
         ).thresholds(steps("green", 1, "red")),
         chart(
-            "Rejects by reason",
-            "Records a second. The rejects topic says where each one is.",
+            "Not scored, or not in full",
+            "Records a second. A cut writing is read from both ends, and an unreadable one is in another language.",
             {
-                "{{reason}}": rate("rejects_total", "reason"),
+                "rejected: {{reason}}": rate("rejects_total", "reason"),
+                "skipped: {{reason}}": rate(SKIPPED, "reason"),
+                "{{reason}}": rate("partly_read_total", "reason"),
             },
         ),
         chart(
@@ -169,6 +174,16 @@ def finding():
                 "{{condition}}, 99th percentile": quantile(0.99, "mood", "condition"),
             },
         ).max(1),
+        chart(
+            "Urgent alerts and follow-ups",
+            "An hour. Held ones were over the limit of one follow-up an hour for their subject, and were not sent.",
+            {
+                "urgent": f"3600 * {rate('urgent_alerts_total')}",
+                "follow-ups": f"3600 * {rate('follow_ups_total')}",
+                "held": f"3600 * {rate('held_follow_ups_total')}",
+            },
+            span=24,
+        ),
     ]
 
 

@@ -81,6 +81,64 @@ tests:
               runbook: docs/runbook.md#moodstreamrecordslost
       - {eval_time: 80m, alertname: MoodstreamRecordsLost, exp_alerts: []}
 
+  - name: one skipped or rejected record alerts for an hour, and repeats never do
+    interval: 1m
+    input_series:
+      - series: moodstream_skipped_total{reason="repeat"}
+        values: 0+100x90
+      - series: moodstream_skipped_total{reason="expired"}
+        values: 0x10 1x80
+      - series: moodstream_rejects_total{reason="bad_json"}
+        values: _x10 1x80
+    alert_rule_test:
+      - {eval_time: 5m, alertname: MoodstreamWritingsSkipped, exp_alerts: []}
+      - eval_time: 12m
+        alertname: MoodstreamWritingsSkipped
+        exp_alerts:
+          - exp_labels: {severity: ticket, reason: expired}
+            exp_annotations:
+              summary: "In the last hour, records were not scored: expired."
+              runbook: docs/runbook.md#moodstreamwritingsskipped
+          - exp_labels: {severity: ticket, reason: bad_json}
+            exp_annotations:
+              summary: "In the last hour, records were not scored: bad_json."
+              runbook: docs/runbook.md#moodstreamwritingsskipped
+      - {eval_time: 80m, alertname: MoodstreamWritingsSkipped, exp_alerts: []}
+
+  - name: many unreadable writings alert, and a few cut ones do not
+    interval: 1m
+    input_series:
+      - series: moodstream_writings_total
+        values: 0+1000x60
+      - series: moodstream_partly_read_total{reason="unreadable"}
+        values: 0x10 100+100x50
+      - series: moodstream_partly_read_total{reason="cut"}
+        values: 0+1x60
+    alert_rule_test:
+      - {eval_time: 15m, alertname: MoodstreamWritingsPartlyRead, exp_alerts: []}
+      - eval_time: 45m
+        alertname: MoodstreamWritingsPartlyRead
+        exp_alerts:
+          - exp_labels: {severity: ticket, reason: unreadable}
+            exp_annotations:
+              summary: Over 1% of writings are unreadable.
+              runbook: docs/runbook.md#moodstreamwritingspartlyread
+
+  - name: a Redis that may evict pages at once
+    interval: 1m
+    input_series:
+      - series: moodstream_redis_may_evict
+        values: 0x5 1x5
+    alert_rule_test:
+      - {eval_time: 3m, alertname: MoodstreamRedisEvicts, exp_alerts: []}
+      - eval_time: 7m
+        alertname: MoodstreamRedisEvicts
+        exp_alerts:
+          - exp_labels: {severity: page}
+            exp_annotations:
+              summary: Redis may evict subjects, so the workers score nothing.
+              runbook: docs/runbook.md#moodstreamredisevicts
+
   - name: a common reason for rejects alerts, and a rare one does not
     interval: 1m
     input_series:

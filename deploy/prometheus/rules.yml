@@ -39,6 +39,35 @@ groups:
           summary: Kafka deleted records that were never counted.
           runbook: docs/runbook.md#moodstreamrecordslost
 
+      # A single writing may be the one that matters. The `unless` also catches a count from before the first scrape.
+      - alert: MoodstreamWritingsSkipped
+        expr: >
+          count by (reason) (
+            moodstream_skipped_total{reason!="repeat"} > 0 unless moodstream_skipped_total == moodstream_skipped_total offset 1h
+            or moodstream_rejects_total > 0 unless moodstream_rejects_total == moodstream_rejects_total offset 1h
+          )
+        labels: {severity: ticket}
+        annotations:
+          summary: "In the last hour, records were not scored: {{ $labels.reason }}."
+          runbook: docs/runbook.md#moodstreamwritingsskipped
+
+      - alert: MoodstreamWritingsPartlyRead
+        expr: >
+          sum by (reason) (rate(moodstream_partly_read_total[30m]))
+          > 0.01 * scalar(sum(rate(moodstream_writings_total[30m])))
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: "Over 1% of writings are {{ $labels.reason }}."
+          runbook: docs/runbook.md#moodstreamwritingspartlyread
+
+      - alert: MoodstreamRedisEvicts
+        expr: max(moodstream_redis_may_evict) == 1
+        labels: {severity: page}
+        annotations:
+          summary: Redis may evict subjects, so the workers score nothing.
+          runbook: docs/runbook.md#moodstreamredisevicts
+
       - alert: MoodstreamRejects
         expr: >
           sum by (reason) (rate(moodstream_rejects_total[10m]))
