@@ -1,17 +1,16 @@
 """`moodstream models`."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Typer
+from typer import Argument, Option, Typer
 
 from agents.defaults import DEFAULT_HOME
-from moodstream.cli.options import Brokers, Home, Json, Prefix
+from moodstream.cli.options import Brokers, Home, Json, Prefix, Redis
 from moodstream.errors import CommandError
 
 if TYPE_CHECKING:
-    from model_store.bundle import Bundle
+    from streams.kafka.connection import Kafka
 
 models = Typer(
     help="List, inspect and promote bundles: the trained, versioned models.",
@@ -57,13 +56,19 @@ def show(
 @models.command()
 def promote(
     name: Annotated[str, Argument(metavar="BUNDLE", help=_BUNDLE)],
+    drop: Annotated[
+        list[str] | None,
+        Option(metavar="CONDITION", help="Stop screening for this condition, which the bundle lacks. May be repeated."),
+    ] = None,
     brokers: Brokers = None,
+    redis: Redis = None,
     prefix: Prefix = None,
     home: Home = DEFAULT_HOME,
 ) -> None:
     """Make a bundle the default, and with --kafka or MOODSTREAM_KAFKA, the one that every worker runs.
 
-    Each worker needs the bundle in its own store. To go back, promote the earlier one.
+    A bundle that lacks a condition which is screened for now is refused, unless --drop names that condition. Each
+    worker needs the bundle in its own store. To go back, promote the earlier one.
 
     \b
     Examples:
@@ -72,35 +77,54 @@ def promote(
     """
     from agents.settings import load_settings
     from model_store import store
+    from moodstream import promotion
     from moodstream.views.terminal import printable
+    from streams.conditions import condition_names
     from streams.errors import StreamError
+    from streams.kafka import control
 
     kafka = load_settings(brokers=brokers, prefix=prefix).kafka if brokers else None
-    # Workers that share this store must find the bundle there as soon as they hear of it.
-    bundle = store.keep(home, store.find_bundle(home, name))
-    if kafka:
-        from streams.kafka import control
-
-        try:
-            control.promote(kafka, bundle.checksum)
-        except StreamError as error:
-            raise CommandError(f"{bundle.label} was not promoted: {error}") from None
-    dropped = _dropped_conditions(home, bundle)
+    bundle = store.find_bundle(home, name)
+    try:
+        screened = _screened_by_workers(home, kafka, redis) if kafka else promotion.screened_by_default(home)
+        dropped = promotion.check_drops(bundle, screened, condition_names(drop))
+        # Workers that share this store must find the bundle there as soon as they hear of it.
+        bundle = store.keep(home, bundle)
+        if kafka:
+            control.promote(kafka, bundle.checksum, bundle.manifest.conditions)
+    except StreamError as error:
+        raise CommandError(f"{bundle.label} was not promoted: {error}") from None
     store.promote(home, bundle)
     print(printable(f"{bundle.label} ({bundle.checksum[:12]}) is now the default in {home}."))
-    if dropped:
-        print(printable(f"Unlike the earlier default, it raises no alerts for {' or '.join(dropped)}."))
+    ended = f", and raises no alerts for {' or '.join(dropped)}" if dropped else ""
+    print(printable(f"It screens for {', '.join(bundle.manifest.conditions)}{ended}."))
     if kafka:
         print(f"Every worker of {kafka.prefix} at {kafka.brokers} is told to switch to it: see `moodstream status`.")
     else:
         print("No worker was told, since no Kafka is set. To switch workers too, repeat this with --kafka HOST:PORT.")
 
 
-def _dropped_conditions(home: Path, bundle: "Bundle") -> list[str]:
-    from model_store.errors import ModelError
-    from model_store.store import find_bundle
+def _screened_by_workers(home: Path, kafka: "Kafka", redis: str | None) -> set[str]:
+    from moodstream import promotion
+    from streams.kafka.control import control_reader
+    from streams.kafka.topics import ensure_topics
 
-    # Promoting is also the way out of a damaged default.
-    with suppress(ModelError):
-        return sorted(set(find_bundle(home).manifest.conditions) - set(bundle.manifest.conditions))
-    return []
+    ensure_topics(kafka, only="control")
+    with control_reader(kafka) as controls:
+        control = controls.read()
+    return promotion.screened_by_workers(home, control, _reported_by_workers(kafka, redis) if redis else ())
+
+
+def _reported_by_workers(kafka: "Kafka", redis: str) -> set[str]:
+    from agents.admin.status import StatusReader
+    from agents.settings import load_settings
+    from moodstream.views.terminal import note
+    from streams.errors import MoodstreamError
+
+    try:
+        with StatusReader(kafka, load_settings(redis_url=redis).redis_url) as status:
+            return {condition for worker in status.read().workers for condition in worker.conditions}
+    except MoodstreamError as error:
+        # Going back to an earlier bundle must work during an outage too.
+        note(f"The running workers could not be asked for their conditions: {error}")
+        return set()

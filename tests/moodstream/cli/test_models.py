@@ -1,15 +1,19 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import msgspec
 import pytest
 
 from model_store import store
 from model_store.bundle import WEIGHTS, write_bundle
-from moodstream.services.server import free_ports
+from moodstream.services.server import Server, free_ports
+from streams.kafka import clients
 from streams.kafka.control import control_reader
+from streams.kafka.topics import ensure_topics
 from tests.bundles import keyword_bundle
+from tests.commands import MOODSTREAM, eventually
 from tests.labelled import command
 
 
@@ -32,10 +36,66 @@ def test_promoting_with_no_kafka_moves_the_default_and_says_that_no_worker_was_t
     assert "*  mine@1 " in command("models", "list", environ=offline_env)[0]
 
 
-def test_promoting_names_the_conditions_that_are_no_longer_detected(bundles, offline_env, tmp_path):
-    narrow = keyword_bundle(tmp_path / "narrow", conditions=("depression",), name="narrow")
-    assert "no alerts for anorexia or self-harm." in command("models", "promote", narrow.folder, environ=offline_env)[0]
-    assert "no alerts" not in command("models", "promote", "mine", environ=offline_env)[0]
+@pytest.fixture
+def narrow(tmp_path):
+    return keyword_bundle(tmp_path / "narrow", conditions=("depression",), name="narrow").folder
+
+
+@pytest.fixture
+def wide(bundles, tmp_path):
+    """A bundle with a condition that the built-in one lacks."""
+    conditions = (*bundles[0].manifest.conditions[:2], "gambling")
+    return changed(bundles[0], tmp_path / "wide", name="wide", conditions=conditions)
+
+
+def promoted(kafka):
+    with control_reader(kafka) as reader:
+        return reader.read().promoted
+
+
+def test_a_condition_of_the_default_is_dropped_only_when_it_is_named(bundles, narrow, offline_env, tmp_path):
+    def promote(*arguments):
+        return command("models", "promote", *arguments, environ=offline_env)
+
+    assert "add --drop anorexia --drop self-harm" in promote(narrow)[1]
+    assert "end all alerts for self-harm." in promote(narrow, "--drop", "anorexia")[1]
+    assert "which screens for it" in promote(narrow, "--drop", "anorexia,self-harm,depression")[1]
+    assert store.promoted_bundle(tmp_path / "home") is None
+    assert "no alerts for anorexia or self-harm." in promote(narrow, "--drop=anorexia", "--drop=Self harm")[0]
+    assert promote(narrow)[1] is None
+    assert "no alerts" not in promote("mine")[0]
+
+
+def test_workers_that_never_had_a_promotion_are_taken_to_have_the_built_in_conditions(narrow, env, offline_env, kafka):
+    assert command("models", "promote", narrow, "--drop=anorexia,self-harm", environ=offline_env)[1] is None
+    assert "--drop anorexia --drop self-harm" in command("models", "promote", narrow, environ=env)[1]
+    assert promoted(kafka) is None
+
+
+def test_the_last_promotion_tells_a_promoter_with_no_redis_and_no_old_bundle(wide, bundles, env, kafka, tmp_path):
+    assert command("models", "promote", wide.folder, f"--drop={bundles[0].manifest.conditions[2]}", environ=env)[0]
+    elsewhere = env | {"MOODSTREAM_HOME": str(tmp_path / "elsewhere"), "MOODSTREAM_REDIS": ""}
+    assert "add --drop gambling" in command("models", "promote", "builtin", environ=elsewhere)[1]
+    assert promoted(kafka) == wide.checksum
+
+
+def test_a_released_promotion_is_looked_up_in_the_store_or_else_taken_for_the_built_in(wide, narrow, env, kafka):
+    ensure_topics(kafka, only="control")
+    with clients.producer(kafka) as producer:
+        record = {"type": "promotion", "checksum": wide.checksum, "schema": 1}
+        producer.send(kafka.topic("control"), json.dumps(record).encode(), b"model").get(30)
+    assert "--drop anorexia --drop self-harm" in command("models", "promote", narrow, environ=env)[1]
+    store.keep(Path(env["MOODSTREAM_HOME"]), wide)
+    assert "add --drop gambling" in command("models", "promote", "builtin", environ=env)[1]
+
+
+def test_a_running_workers_own_model_counts_though_it_was_never_promoted(env, kafka, tmp_path):
+    own = keyword_bundle(tmp_path / "own", conditions=("anorexia",), name="own")
+    narrow = keyword_bundle(tmp_path / "narrow", conditions=("depression",), name="narrow").folder
+    worker = [*MOODSTREAM, "worker", "--model", own.folder, "--metrics-port=0"]
+    with Server("The worker", worker, tmp_path / "worker", lambda: True, env):
+        eventually(lambda: "own@1" in command("status", environ=env)[0])
+        assert command("models", "promote", narrow, environ=env)[1].endswith("add --drop anorexia")
 
 
 def test_promoting_with_kafka_binds_the_workers(bundles, env, kafka):
