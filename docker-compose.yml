@@ -14,6 +14,12 @@ x-moodstream: &moodstream
   init: true
   cap_drop: [ALL]
 
+x-kafka-login: &kafka-login
+  MOODSTREAM_KAFKA: kafka:29092
+  MOODSTREAM_KAFKA_SASL_MECHANISM: PLAIN
+  MOODSTREAM_KAFKA_USERNAME: moodstream
+  MOODSTREAM_KAFKA_PASSWORD: ${KAFKA_PASSWORD:?run `make .env` to generate the passwords}
+
 services:
   kafka:
     <<: *server
@@ -23,7 +29,16 @@ services:
       KAFKA_PROCESS_ROLES: broker,controller
       KAFKA_LISTENERS: INSIDE://:29092,HOST://:9092,CONTROLLER://127.0.0.1:9093
       KAFKA_ADVERTISED_LISTENERS: INSIDE://kafka:29092,HOST://127.0.0.1:9092
-      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: INSIDE:PLAINTEXT,HOST:PLAINTEXT,CONTROLLER:PLAINTEXT
+      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: INSIDE:SASL_PLAINTEXT,HOST:SASL_PLAINTEXT,CONTROLLER:SASL_PLAINTEXT
+      KAFKA_SASL_ENABLED_MECHANISMS: PLAIN
+      KAFKA_SASL_MECHANISM_INTER_BROKER_PROTOCOL: PLAIN
+      KAFKA_SASL_MECHANISM_CONTROLLER_PROTOCOL: PLAIN
+      # Every listener has the login, since any account on a Linux host can reach a container's own address.
+      KAFKA_LISTENER_NAME_INSIDE_PLAIN_SASL_JAAS_CONFIG: &jaas >-
+        org.apache.kafka.common.security.plain.PlainLoginModule required
+        username="moodstream" password="${KAFKA_PASSWORD}" user_moodstream="${KAFKA_PASSWORD}";
+      KAFKA_LISTENER_NAME_HOST_PLAIN_SASL_JAAS_CONFIG: *jaas
+      KAFKA_LISTENER_NAME_CONTROLLER_PLAIN_SASL_JAAS_CONFIG: *jaas
       KAFKA_INTER_BROKER_LISTENER_NAME: INSIDE
       KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
       KAFKA_CONTROLLER_QUORUM_VOTERS: 1@127.0.0.1:9093
@@ -34,8 +49,15 @@ services:
       KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: "1"
     ports: ["127.0.0.1:9092:9092"]
     volumes: ["kafka:/var/lib/kafka/data"]
+    configs:
+      - source: kafka-client
+        target: /etc/kafka-client.properties
     healthcheck:
-      test: [CMD, /opt/kafka/bin/kafka-broker-api-versions.sh, --bootstrap-server, "kafka:29092"]
+      test:
+        - CMD
+        - /opt/kafka/bin/kafka-broker-api-versions.sh
+        - --bootstrap-server=kafka:29092
+        - --command-config=/etc/kafka-client.properties
       interval: 15s
       timeout: 30s
       start_period: 60s
@@ -59,7 +81,7 @@ services:
     <<: *moodstream
     command: [worker]
     environment:
-      MOODSTREAM_KAFKA: kafka:29092
+      <<: *kafka-login
       MOODSTREAM_REDIS: redis://:${REDIS_PASSWORD}@redis:6379/0
       # No port is published, so that replicas do not collide. Only this network reaches it.
       MOODSTREAM_METRICS_HOST: 0.0.0.0
@@ -78,8 +100,7 @@ services:
     <<: *moodstream
     # The sample's two months take about four minutes, so that the dashboard has something to draw.
     command: [replay, /src/moodstream/sample/data, --speed, "20000"]
-    environment:
-      MOODSTREAM_KAFKA: kafka:29092
+    environment: *kafka-login
     depends_on:
       worker: {condition: service_healthy}
       prometheus: {condition: service_healthy}
@@ -116,6 +137,11 @@ services:
       start_period: 60s
 
 configs:
+  kafka-client:
+    content: |
+      security.protocol=SASL_PLAINTEXT
+      sasl.mechanism=PLAIN
+      sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required username="moodstream" password="${KAFKA_PASSWORD}";
   redis:
     content: |
       requirepass ${REDIS_PASSWORD}

@@ -16,6 +16,7 @@ from moodstream.services.kafka import KafkaServer
 from moodstream.services.programs import find_program
 from moodstream.services.redis import RedisServer
 from moodstream.services.server import Server, free_ports
+from tests.brokers import answers_a_stranger
 from tests.commands import MOODSTREAM, run
 
 ROOT = Path(__file__).parents[2]
@@ -47,8 +48,19 @@ def test_there_is_no_default_password(env_file):
     refused = read(os.devnull)
     assert refused.returncode
     assert "make .env" in refused.stderr
-    assert len(set(re.findall(r"_PASSWORD=([0-9a-f]{48})\n", env_file.read_text()))) == 2
+    assert len(set(re.findall(r"_PASSWORD=([0-9a-f]{48})\n", env_file.read_text()))) == 3
     assert env_file.stat().st_mode & 0o077 == 0
+
+
+def test_every_kafka_listener_demands_the_password_that_its_clients_are_given(compose):
+    kafka = compose["services"]["kafka"]["environment"]
+    clients = [service["environment"] for service in compose["services"].values() if "build" in service]
+    (password,) = {client["MOODSTREAM_KAFKA_PASSWORD"] for client in clients}
+    protocols = dict(pair.split(":") for pair in kafka["KAFKA_LISTENER_SECURITY_PROTOCOL_MAP"].split(","))
+    for name in re.findall(r"(\w+)://", kafka["KAFKA_LISTENERS"]):
+        assert protocols[name] == "SASL_PLAINTEXT"
+        assert f'user_moodstream="{password}"' in kafka[f"KAFKA_LISTENER_NAME_{name}_PLAIN_SASL_JAAS_CONFIG"]
+    assert f'password="{password}"' in compose["configs"]["kafka-client"]["content"]
 
 
 def test_servers_are_pinned_checked_durable_and_published_on_loopback_only(compose):
@@ -118,5 +130,6 @@ def test_the_services_settings_commands_and_worker_health_check_work_outside_doc
     ):
         run(offline_env | replay["environment"], *replay["command"], "--speed=1e7")
         run(env, "status", "--timeout=120")
-        from_the_host = offline_env | {"MOODSTREAM_KAFKA": f"127.0.0.1:{ports['9092']}"}
+        assert not any(answers_a_stranger(ports[port]) for port in ("29092", "9092", "9093"))
+        from_the_host = offline_env | replay["environment"] | {"MOODSTREAM_KAFKA": f"127.0.0.1:{ports['9092']}"}
         assert "sample-" in run(from_the_host, "alerts", "--from-beginning", "--until-idle=0").stdout
