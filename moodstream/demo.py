@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
@@ -14,7 +13,7 @@ from agents.admin.status import StatusReader
 from model_store.bundle import Bundle
 from moodstream.services.kafka import KafkaServer, variables_for
 from moodstream.services.redis import RedisServer
-from moodstream.services.server import Server, new_password
+from moodstream.services.server import Server, new_password, scratch_folder
 from moodstream.views.terminal import note, progress
 from streams.corpus.corpus import Corpus
 from streams.corpus.tally import counted
@@ -49,9 +48,8 @@ def stream(corpus: Corpus, bundle: Bundle, home: Path, options: Mapping[str, obj
 
 @contextmanager
 def _pipeline(bundle: Bundle, home: Path, options: Mapping[str, object]) -> Iterator[tuple[Kafka, str, list[Server]]]:
-    home.mkdir(parents=True, exist_ok=True)
     # The servers are killed and not stopped: their data is about to be deleted.
-    with TemporaryDirectory(prefix="demo-", dir=home) as scratch, ExitStack() as running:
+    with scratch_folder(home, "demo-") as scratch, ExitStack() as running:
         broker = running.enter_context(KafkaServer(Path(scratch, "kafka"), password=new_password()))
         redis = running.enter_context(RedisServer(Path(scratch, "redis")))
         note(f"Started Kafka on {broker.brokers} and Redis on port {redis.port}.")

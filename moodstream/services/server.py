@@ -2,13 +2,15 @@
 
 import os
 import secrets
+import shlex
 import signal
 import socket
 import subprocess
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Self
 
 import psutil
@@ -71,17 +73,9 @@ class Server:
                 start_new_session=True,
                 umask=0o077,
             )
-        write_private(self.folder / "pid", str(self._process.pid))
         if not detached:
-            # The pipe closes when this process ends, even by SIGKILL, and the shell then ends the server.
-            watchdog = ["/bin/sh", "-c", f"read _; kill -s KILL -- -{self._process.pid}"]
-            self._watchdog = subprocess.Popen(
-                watchdog,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,
-            )
+            self._watchdog = _when_this_process_ends(f"kill -s KILL -- -{self._process.pid}")
+        write_private(self.folder / "pid", str(self._process.pid))
 
     def wait_until_ready(self) -> None:
         deadline = time.monotonic() + START_SECONDS
@@ -149,6 +143,20 @@ def stop_in(folder: Path) -> bool:
     return True
 
 
+@contextmanager
+def scratch_folder(parent: Path, prefix: str) -> Iterator[Path]:
+    """A private folder for servers' data, which is deleted at the end of the block or if this process is killed."""
+    parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=prefix, dir=parent) as scratch:
+        # The pause lets the servers' own watchdogs end them first.
+        watchdog = _when_this_process_ends(f"sleep 1; rm -rf {shlex.quote(scratch)}")
+        try:
+            yield Path(scratch)
+        finally:
+            watchdog.kill()
+            watchdog.communicate()
+
+
 def private_folder(folder: Path) -> Path:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder.chmod(0o700)
@@ -172,3 +180,14 @@ def free_ports(count: int) -> list[int]:
 def listening(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex((LOOPBACK, port)) == 0
+
+
+def _when_this_process_ends(script: str) -> subprocess.Popen[bytes]:
+    """A watchdog: a shell that runs `script` once our pipe to it closes, which it does even on SIGKILL."""
+    return subprocess.Popen(
+        ["/bin/sh", "-c", f"read _; {script}"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )

@@ -60,5 +60,6 @@ def test_the_installed_demo_finds_the_samples_signs_with_no_model_download(sourc
         for subject, label in read_labels(file).items()
         if label
     }
-    assert {condition for _, condition in found & labelled} == {condition for _, condition in labelled}
-    assert {subject for subject, _ in found} <= {subject for subject, _ in labelled}
+    assert len(labelled) == 6
+    assert labelled <= found
+    assert {subject for subject, _ in found} == {subject for subject, _ in labelled}

@@ -25,7 +25,9 @@ def arguments(tmp_path_factory):
         for day in range(1, 13)
         for subject in range(20)
     ]
-    (folder / "posts.csv").write_text("who,time,text\n" + "".join(rows))
+    # A writing and its two edits, which share an id.
+    edits = [f"editor,2025-01-01T12:00:00Z,{text},7\n" for text in (words[0], words[-1], words[1])]
+    (folder / "posts.csv").write_text("who,time,text,id\n" + "".join(rows + edits))
     return folder / "posts.csv", "--column", "subject=who", "--model", folder / "bundle", "--json"
 
 
@@ -71,6 +73,13 @@ def test_an_interrupted_demo_leaves_no_process_and_no_data(offline_env, argument
     assert started
     assert not [process for process in started if process.is_running()]
     assert not left_behind(offline_env)
+
+
+def test_a_killed_demo_leaves_no_data(offline_env, arguments):
+    with subprocess.Popen([*MOODSTREAM, "demo", *arguments], env=offline_env) as demo:
+        eventually(lambda: list(Path(offline_env["MOODSTREAM_HOME"]).glob("*/kafka/pid")))
+        demo.kill()
+    eventually(lambda: not left_behind(offline_env), 20)
 
 
 def test_without_kafka_the_demo_says_why_and_finishes_in_one_process(offline_env, arguments, detected, tmp_path):
