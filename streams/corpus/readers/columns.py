@@ -42,8 +42,12 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
-def find_columns(header: Sequence[str], chosen: Mapping[str, str]) -> Columns:
-    """Raises `Malformed`: missing_field if this is no header of writings, else wrong_type if it is an unclear one."""
+def find_columns(header: Sequence[str], chosen: Mapping[str, str], complete: bool = True) -> Columns:
+    """Raises `Malformed`: missing_field if this is no header of writings, else wrong_type if it is an unclear one.
+
+    Unless `complete`, the subject and the text may be missing too.
+    """
+    chosen = {role: name for role, name in chosen.items() if role in Columns._fields}
     names = [plain(name) for name in header]
     roles = dict(_ROLES)
     if {"id", "info", "text"} <= set(names) and "subject" not in map(roles.get, names):
@@ -55,7 +59,7 @@ def find_columns(header: Sequence[str], chosen: Mapping[str, str]) -> Columns:
     for role, name in chosen.items():
         if name and not found[role]:
             raise Malformed("missing_field", f"no column or key is named {name}")
-    if not found["subject"] or not (found["text"] or found["title"]):
+    if complete and not (found["subject"] and (found["text"] or found["title"])):
         role = "text" if found["subject"] else "subject"
         raise Malformed("missing_field", f"no {role} column or key was found: name it with --column {role}=NAME")
     return Columns(**{role: _settle(role, positions, names) for role, positions in found.items()})

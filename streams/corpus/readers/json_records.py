@@ -13,6 +13,7 @@ from streams.codec import decode_json, explain
 from streams.corpus.files import File
 from streams.corpus.readers.columns import Columns, find_columns
 from streams.corpus.readers.lines import lines, open_text, utf8
+from streams.corpus.readers.mapping import is_mapping, own_record
 from streams.corpus.readers.reading import Reading
 from streams.errors import Malformed, StreamError
 from streams.limits import NOBODY
@@ -35,6 +36,8 @@ class _Known(Struct, gc=False):
     body: Any = UNSET
     selftext: Any = UNSET
     created_utc: Any = UNSET
+    url: Any = None
+    deleted: Any = None
 
 
 class _Entry(Struct, gc=False):
@@ -54,7 +57,7 @@ class _Thread(Struct):
 
 _KNOWN, _ANY = Decoder(_Known), Decoder(dict[str, Any])
 _ARRAY, _FIRST, _THREAD = Decoder(list[Raw]), Decoder(dict[str, Raw]), Decoder(_Thread)
-_Parts = tuple[Any, Any, Any, Any, Any]  # subject, text, title, time, id
+_Parts = tuple[Any, Any, Any, Any, Any, Any, bool]  # subject, text, title, time, id, url, deleted
 
 
 def read_json_lines(file: File, reading: Reading, live: bool = False) -> Iterator[Writing]:
@@ -106,7 +109,8 @@ def _read_threads(file: File, reading: Reading, threads: list[_Thread]) -> Itera
                 continue
             found = True
             id = entry.comment_id if position else entry.submission_id
-            parts = (entry.user_id or file.name.name.partition(".")[0], entry.body, entry.title, entry.created_utc, id)
+            subject = entry.user_id or file.name.name.partition(".")[0]
+            parts = (subject, entry.body, entry.title, entry.created_utc, id, None, False)
             try:
                 if writing := _writing(reading, times, parts, f"{file.name}:{number}.{position}"):
                     yield writing
@@ -120,6 +124,7 @@ def _read_records(
     file: File, reading: Reading, records: Callable[[], Iterator[tuple[int, str]]], unit: str, live: bool
 ) -> Iterator[Writing]:
     chosen = reading.options.columns
+    mapped = is_mapping(chosen)
 
     @lru_cache(64)
     def columns(keys: tuple[str, ...]) -> Columns:
@@ -127,24 +132,30 @@ def _read_records(
         own = {key: key for key in keys if key in Columns._fields} if {"subject", "text"} <= set(keys) else {}
         return find_columns(keys, {**own, **chosen})
 
-    def parts(record: str) -> _Parts:
+    def parts(record: str) -> _Parts | None:
+        """None for a bot's record."""
         value = utf8(record)
         if not chosen and (known := _known_parts(decode_json(_KNOWN, value))):
             return known
         fields = decode_json(_ANY, value)
+        if mapped or fields.get("deleted") is True:
+            own = own_record(fields, chosen)
+            return None if own is None else _own_parts(own)
         values = list(fields.values())
         subject, text, title, time, id = (_joined([values[at] for at in part]) for part in columns(tuple(fields)))
-        return subject, text, title, time, id
+        return subject, text, title, time, id, fields.get("url") if "subject" in fields else None, False
 
     def all_times() -> Iterator[object]:
         for _, record in records():
             with suppress(Malformed):
-                yield parts(record)[3]
+                yield (found := parts(record)) and found[3]
 
     times, name = Times(reading.options.dates, tuple if live else all_times), str(file.name)
     for number, record in records():
         try:
-            if writing := _writing(reading, times, parts(record), f"{name}:{number}"):
+            if (found := parts(record)) is None:
+                reading.skip_bot()
+            elif writing := _writing(reading, times, found, f"{name}:{number}"):
                 yield writing
         except Malformed as error:
             reading.broken(f"{file.shown}, {unit} {number}", error)
@@ -153,12 +164,25 @@ def _read_records(
 def _known_parts(record: _Known) -> _Parts | None:
     title = None if record.title is UNSET else record.title
     if record.subject is not UNSET and record.text is not UNSET and record.time is not UNSET:
-        return record.subject, record.text, title, record.time, record.id
+        return record.subject, record.text, title, record.time, record.id, record.url, record.deleted is True
     text = record.body if record.selftext is UNSET else record.body or record.selftext
     if record.author is not UNSET and record.created_utc is not UNSET and text is not UNSET:
         # Reddit's libraries give null for a deleted author.
-        return NOBODY if record.author is None else record.author, text, title, record.created_utc, record.id
+        author = NOBODY if record.author is None else record.author
+        return author, text, title, record.created_utc, record.id, None, False
     return None
+
+
+def _own_parts(own: dict[str, Any]) -> _Parts:
+    return (
+        own["subject"],
+        own.get("text"),
+        own.get("title"),
+        own.get("time"),
+        own.get("id"),
+        own.get("url"),
+        own["deleted"],
+    )
 
 
 def _joined(values: list[Any]) -> Any:
@@ -166,12 +190,15 @@ def _joined(values: list[Any]) -> Any:
 
 
 def _writing(reading: Reading, times: Times, parts: _Parts, place: str) -> Writing | None:
-    subject, text, title, time, id = parts
+    subject, text, title, time, id, url, deleted = parts
     if type(subject) is not str or type(id) is not str:
         subject, id = _name(subject, "subject"), _name(id, "id")
+    if deleted:
+        return reading.deletion(subject, id, place)
     if not (text is None or isinstance(text, str)) or not (title is None or isinstance(title, str)):
         raise Malformed("wrong_type", "the text or the title is not a string")
-    return reading.writing(subject, text or "", id, title or "", reading.time(times, time), place)
+    url = url if isinstance(url, str) else ""
+    return reading.writing(subject, text or "", id, title or "", reading.time(times, time), place, url)
 
 
 def _name(value: object, role: str) -> str:

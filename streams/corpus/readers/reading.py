@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from unicodedata import normalize
 
+from msgspec.structs import replace
+
 from streams.codec import encode
 from streams.corpus.files import File
 from streams.corpus.tally import Tally
@@ -24,12 +26,16 @@ class NotACorpus(StreamError):
 
 @dataclass(frozen=True)
 class Options:
-    """`columns` maps subject, text, title, time or id to a column's name. `dates` is day-first or month-first."""
+    """`columns` maps each part to a column's name, as `mapping` describes. `dates` is day-first or month-first.
+
+    A platform's notices of deletion are skipped unless `deletions` is set, as it is for sending them on to the topic.
+    """
 
     columns: Mapping[str, str] = field(default_factory=dict)
     encoding: str | None = None
     dates: str | None = None
     skip_broken: bool = False
+    deletions: bool = False
 
 
 def subject_name(typed: str) -> str:
@@ -75,7 +81,7 @@ class Reading:
         return None
 
     def writing(
-        self, subject: str, text: str, id: str, title: str, time: datetime | None, place: str
+        self, subject: str, text: str, id: str, title: str, time: datetime | None, place: str, url: str = ""
     ) -> Writing | None:
         """The writing, or None if its author is deleted. Raises `Malformed` for one that a worker would reject.
 
@@ -89,10 +95,23 @@ class Reading:
         check_writing(subject, id)
         if time and not id:
             id = writing_id(subject, title, text, time, place)
-        writing = Writing(subject, text, id, title, time, place)
-        if len(text) + len(title) > _SURELY_FITS and len(encode(writing)) + 32 > MAX_RECORD_BYTES:
+        writing = Writing(subject, text, id, title, time, place, url)
+        if len(text) + len(title) + len(url) > _SURELY_FITS and len(encode(writing)) + 32 > MAX_RECORD_BYTES:
             raise too_large()
         return writing
+
+    def deletion(self, subject: str, id: str, place: str) -> Writing | None:
+        """The notice that a writing was deleted, or None if such notices are skipped."""
+        if not self.options.deletions:
+            self.tally.skipped["deleted on their platform"] += 1
+            return None
+        if not id:
+            raise Malformed("missing_field", "a deletion needs the id of the deleted writing")
+        notice = self.writing(subject, "", id, "", None, place)
+        return notice and replace(notice, deleted=True)
+
+    def skip_bot(self) -> None:
+        self.tally.skipped["by bots"] += 1
 
     def broken(self, where: str, error: Malformed) -> None:
         """Raises `StreamError`, or with `skip_broken` counts the writing and warns, ever more seldom."""

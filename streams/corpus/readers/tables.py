@@ -8,6 +8,7 @@ from operator import itemgetter
 from streams.corpus.files import File
 from streams.corpus.readers.columns import Columns, find_columns
 from streams.corpus.readers.lines import MAX_LINE, lines, utf8
+from streams.corpus.readers.mapping import first, passes
 from streams.corpus.readers.reading import NotACorpus, Options, Reading
 from streams.corpus.readers.separators import separators_in, split_line
 from streams.errors import Malformed, StreamError
@@ -36,7 +37,7 @@ def read_table(file: File, reading: Reading) -> Iterator[Writing]:
         return _rows(file, options.encoding, header_line, separator)
 
     times = Times(options.dates, lambda: (time(row + [""] * width) for _, row in rows()))
-    name = str(file.name)
+    name, more = str(file.name), {part: keys for part, keys in options.columns.items() if part not in Columns._fields}
     for line, row in rows():
         try:
             if not (joined := "".join(row)).isascii():
@@ -51,8 +52,15 @@ def read_table(file: File, reading: Reading) -> Iterator[Writing]:
             when, key = time(row), id(row)
             parsed = None if when in _NO_VALUE else reading.time(times, when)
             key = "" if key in _NO_VALUE else key
-            if writing := reading.writing(subject(row), text(row), key, title(row), parsed, f"{name}:{line}"):
-                yield writing
+            place, cells = f"{name}:{line}", dict(zip(header, map(str.strip, row), strict=True)) if more else None
+            if cells and passes(cells, more.get("bot", "")):
+                reading.skip_bot()
+            elif cells and passes(cells, more.get("deleted", "")):
+                yield from filter(None, [reading.deletion(subject(row), key, place)])
+            else:
+                url = (cells and first(cells, more.get("url", ""))) or ""
+                if writing := reading.writing(subject(row), text(row), key, title(row), parsed, place, url):
+                    yield writing
         except Malformed as error:
             reading.broken(f"{file.shown}, line {line}", error)
 
