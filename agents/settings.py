@@ -68,6 +68,12 @@ class Settings(BaseSettings):
     metrics_port: int | None = Field(default=None, ge=0, le=65535)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
+    # The console.
+    console_url: str | None = None
+    console_database: str | None = Field(default=None, repr=False)
+    console_secret_key: str | None = Field(default=None, repr=False, min_length=32)
+    intake_token: str | None = Field(default=None, repr=False, min_length=16)
+
     # Other systems.
     webhook_secret: str = Field(default="", repr=False)
     erisk_token: str = Field(default="", repr=False)

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from moodstream.cli.alerts import alerts
+from moodstream.cli.console import console
 from moodstream.cli.demo import demo
 from moodstream.cli.detect import detect
 from moodstream.cli.erisk import erisk
@@ -17,6 +18,7 @@ from moodstream.cli.services import services
 from moodstream.cli.status import status
 from moodstream.cli.subject import subject
 from moodstream.cli.train import train
+from moodstream.cli.verdicts import verdicts
 from moodstream.cli.worker import worker
 from streams.errors import MoodstreamError
 
@@ -32,10 +34,12 @@ app = Typer(
 app.command()(demo)
 app.command()(replay)
 app.command()(alerts)
+app.add_typer(console, name="console")
 app.command()(detect)
 app.add_typer(services, name="services")
 app.command()(worker)
 app.command()(status)
+app.add_typer(verdicts, name="verdicts")
 app.command()(train)
 app.command()(evaluate)
 app.add_typer(models, name="models")

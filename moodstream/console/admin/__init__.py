@@ -1,0 +1,1 @@
+"""A manager's work, apart from its pages: accounts, figures, exports and erasure."""

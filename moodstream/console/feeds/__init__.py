@@ -1,0 +1,1 @@
+"""Kafka's topics into the console's database."""

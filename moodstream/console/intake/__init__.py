@@ -1,0 +1,1 @@
+"""POST /writings: a platform's messages onto the writings topic."""
