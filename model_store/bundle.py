@@ -6,22 +6,46 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
 from model_store.errors import ModelError
 from streams.atomic import atomic_write
 
-FORMAT = 1
+FORMAT = 2  # the newest that this release reads. A bundle with no `cascade` is written as format 1.
 BUILT_IN = Path(__file__).with_name("builtin")
 MANIFEST, CHECKSUM = "manifest.json", "manifest.sha256"
 WEIGHTS, TOKENIZER, DECIDERS = "weights.safetensors", "tokenizer.json", "deciders.safetensors"
+READERS = "readers.safetensors"  # only in a cascade
 SHARED_FILE = 0o666  # less the umask: a worker may run under another account than the one that trained or promoted
 
 
+class Reader(msgspec.Struct, frozen=True, kw_only=True):
+    """A pretrained encoder on the Hugging Face hub, and the shape of what the bundle adds to it."""
+
+    repository: str
+    revision: Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{40}$")]
+    frozen: int  # layers used as they are
+    tuned: int  # layers above those, with adapters
+    rank: int  # of the adapters
+    hidden: int  # units in each of the head's classifiers
+
+
+class Cascade(msgspec.Struct, frozen=True, kw_only=True):
+    """Makes the bundle's own model a screen, which passes on to the readers each passage that it cannot clear."""
+
+    readers: dict[str, Reader]
+    languages: tuple[str, ...]  # that the readers were trained on, as ISO 639-1 codes
+    pass_level: float  # the screen's log-odds at which a passage of 64 tokens is passed on
+    pass_slope: float  # how much lower that is for each halving of the passage, which is then cheaper to read
+    most_passages: int  # of one writing, that the readers read
+    length_penalties: tuple[float, ...]  # for each condition and then acuity: log-odds off, times log(passages)
+    urgent: float  # the acuity at which a writing is urgent
+
+
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
-    format: int = FORMAT
+    format: int = 1
     name: str
     version: int
     created: datetime
@@ -31,6 +55,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     encoder: str
     encoder_config: dict[str, Any]
     hidden: int
+    cascade: Cascade | None = None
     decider: str  # the default
     trained_on: dict[str, str] = {}  # for each condition, what its labels really were, in a sentence
     settings: dict[str, Any] = {}
@@ -58,8 +83,13 @@ class Bundle:
         """A file's content. Raises `ModelError` if it is missing or does not match its checksum."""
         return _checked(self.folder, name, self.manifest.files.get(name))
 
+    @property
+    def files(self) -> tuple[str, ...]:
+        """The names of those that the manifest vouches for."""
+        return (WEIGHTS, TOKENIZER, DECIDERS, READERS) if self.manifest.cascade else (WEIGHTS, TOKENIZER, DECIDERS)
+
     def verify(self) -> None:
-        for name in (WEIGHTS, TOKENIZER, DECIDERS):
+        for name in self.files:
             self.read(name)
 
 
@@ -85,9 +115,7 @@ def write_bundle(folder: Path, manifest: Manifest, files: Mapping[str, bytes]) -
 
 
 def copy_bundle(bundle: Bundle, folder: Path) -> Bundle:
-    return _write(
-        folder, {name: _content(bundle.folder, name) for name in (WEIGHTS, TOKENIZER, DECIDERS, MANIFEST, CHECKSUM)}
-    )
+    return _write(folder, {name: _content(bundle.folder, name) for name in (*bundle.files, MANIFEST, CHECKSUM)})
 
 
 def _write(folder: Path, files: Mapping[str, bytes]) -> Bundle:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import chain, islice
 from typing import TypeVar
 
 import numpy as np
@@ -66,16 +67,23 @@ class Scorer:
         self.concat, self.window_size = window == "concat", window_size
         model.encoder = model.encoder.for_serving()
         conditions, hidden = model.head.shape
+        self.conditions = conditions
         self._summary_widths = [model.encoder.width, conditions * hidden, conditions * hidden, 1, conditions]
         # Giving each core its own batch is quicker than sharing every small matrix product among all cores.
         self._threads = torch.get_num_threads()
         self._encoder_threads = ThreadPoolExecutor(self._threads, "encoder", _use_one_thread)
         self._scoring_threads = ThreadPoolExecutor(8, "scorer", _use_one_thread)
 
-    @classmethod
-    def load(cls, bundle: Bundle, device: str | None = None) -> "Scorer":
+    @staticmethod
+    def load(bundle: Bundle, device: str | None = None) -> "Scorer":
+        """The scorer of a bundle of any format. Raises `ModelError` if a file, a reader or the device is missing."""
         model, vocabulary = load_model(bundle)
-        return cls(model.to(choose_device(device)), vocabulary, bundle.manifest.window, bundle.manifest.window_size)
+        model, manifest = model.to(choose_device(device)), bundle.manifest
+        if manifest.cascade:
+            from model_store.cascade.scorer import CascadeScorer  # which imports this module
+
+            return CascadeScorer(model, vocabulary, bundle, manifest.cascade)
+        return Scorer(model, vocabulary, manifest.window, manifest.window_size)
 
     def encode(self, writings: Sequence[tuple[str, str]]) -> list[Encoding]:
         """One encoding for each title and text, as their authors sent them."""
@@ -104,6 +112,12 @@ class Scorer:
         """One summary for each normalised text."""
         return self.summarise_tokens([one.ids for one in self.tokenise(texts)])
 
+    def log_odds(self, tokens: Sequence[bytes]) -> Floats:
+        """-> [texts, outputs], of each text read alone. None may be empty."""
+        passes = turns(map(len, tokens), _TOKENS_AT_ONCE[self.model.device.type] * TOKEN.itemsize) if tokens else ()
+        found = [self._single_threaded(self._log_odds, tokens[turn]) for turn in passes]
+        return np.concatenate([np.zeros((0, self.model.head.shape[0])), *found])
+
     def moods(self, summaries: Sequence[bytes], first: Ints, last: Ints) -> tuple[Floats, Floats]:
         """The moods of the windows `summaries[first[i] : last[i] + 1]`, and the solo moods of their last writings.
 
@@ -114,12 +128,17 @@ class Scorer:
 
     def series(self, subjects: Sequence[Sequence[str]]) -> list[list[Series]]:
         """For each condition, each subject's series over its normalised texts: what deciders learn from."""
-        summaries = self.summarise([text for texts in subjects for text in texts])
+        summaries = iter(self.summarise([text for texts in subjects for text in texts]))
+        return self.series_of([list(islice(summaries, len(texts))) for texts in subjects])
+
+    def series_of(self, subjects: Sequence[Sequence[bytes]]) -> list[list[Series]]:
+        """`series`, from each subject's summaries."""
+        summaries = list(chain.from_iterable(subjects))
         has_words = np.array([bool(summary) for summary in summaries], bool)
-        by_subject = np.split(has_words, np.cumsum([len(texts) for texts in subjects])[:-1])
+        by_subject = np.split(has_words, np.cumsum(list(map(len, subjects)))[:-1])
         seen = [np.flatnonzero(writings) + 1 for writings in by_subject]
         sizes = np.array([len(one) for one in seen])
-        moods = solo = np.zeros((0, self.model.head.shape[0]))
+        moods = solo = np.zeros((0, self.conditions))
         if has_words.any():
             moods, solo = self.moods(list(filter(None, summaries)), *window_rows(sizes, self.window_size))
         bounds = np.cumsum(sizes)[:-1]
@@ -127,6 +146,10 @@ class Scorer:
             list(map(Series, np.split(moods[:, c], bounds), np.split(solo[:, c], bounds), seen))
             for c in range(moods.shape[1])
         ]
+
+    def _log_odds(self, tokens: Sequence[bytes]) -> Floats:
+        found: Floats = self.model.head(self._run_encoder(tokens)).double().cpu().numpy()
+        return found
 
     def _packed_summaries(self, tokens: Sequence[bytes]) -> list[bytes]:
         # Rounded here and not when saved, so that a mood is the same whether or not its window was in Redis.

@@ -7,8 +7,9 @@ from typing import Any
 
 import safetensors.torch
 import torch
+from torch import Tensor
 
-from model_store.bundle import DECIDERS, TOKENIZER, WEIGHTS, Bundle, Manifest, write_bundle
+from model_store.bundle import DECIDERS, READERS, TOKENIZER, WEIGHTS, Bundle, Manifest, write_bundle
 from model_store.deciders import Decider, pack_deciders
 from model_store.dmem import Dmem
 from model_store.encoders import build_encoder
@@ -22,10 +23,15 @@ def save_model(
     deciders: Mapping[str, Mapping[str, Decider]],
     *,
     half: bool = False,
+    readers: Mapping[str, Tensor] | None = None,
     **details: Any,
 ) -> Bundle:
-    """`deciders` is by condition, in the order of the model's outputs. `details` are the manifest's other fields."""
+    """`deciders` is by condition, in the order of the model's outputs. `details` are the manifest's other fields.
+
+    With a `cascade` among those, `model` is its screen, and `readers` has its readers' weights as `NAME.KEY`.
+    """
     manifest = Manifest(
+        format=2 if readers else 1,
         created=datetime.now(UTC).replace(microsecond=0),
         conditions=tuple(deciders),
         encoder=model.encoder.kind,
@@ -33,20 +39,27 @@ def save_model(
         hidden=model.head.shape[1],
         **details,
     )
-    tensors = {
-        name: tensor.to("cpu", torch.half if half and tensor.is_floating_point() else None, copy=True).contiguous()
-        for name, tensor in model.state_dict().items()
-    }
     files = {
-        WEIGHTS: safetensors.torch.save(tensors),
+        WEIGHTS: _packed(model.state_dict(), half),
         TOKENIZER: vocabulary.definition.encode(),
         DECIDERS: pack_deciders(deciders),
     }
-    return write_bundle(folder, manifest, files)
+    return write_bundle(folder, manifest, files | ({READERS: _packed(readers, half)} if readers else {}))
 
 
 def load_model(bundle: Bundle) -> tuple[Dmem, Vocabulary]:
+    """The bundle's own model. A cascade's is its screen, whose last output is that a passage is not in English."""
     manifest = bundle.manifest
-    model = Dmem(build_encoder(manifest.encoder, manifest.encoder_config), len(manifest.conditions), manifest.hidden)
+    outputs = len(manifest.conditions) + bool(manifest.cascade)
+    model = Dmem(build_encoder(manifest.encoder, manifest.encoder_config), outputs, manifest.hidden)
     model.load_state_dict(safetensors.torch.load(bundle.read(WEIGHTS)))
     return model.eval(), Vocabulary(bundle.read(TOKENIZER).decode())
+
+
+def _packed(tensors: Mapping[str, Tensor], half: bool) -> bytes:
+    return safetensors.torch.save(
+        {
+            name: tensor.to("cpu", torch.half if half and tensor.is_floating_point() else None, copy=True).contiguous()
+            for name, tensor in tensors.items()
+        }
+    )

@@ -10,6 +10,8 @@ from model_store.errors import ModelError
 # Imported on demand: transformers alone takes seconds.
 _KINDS = {
     "compact": ("compact", "Compact"),
+    "convolutional": ("convolutional", "Convolutional"),
+    "adapted": ("adapted", "Adapted"),
     "awd-lstm": ("awd_lstm", "AwdLstm"),
     "hugging-face": ("hugging_face", "HuggingFace"),
 }

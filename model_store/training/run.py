@@ -45,6 +45,11 @@ def train(job: Job, home: Path, device: torch.device, display: Display, save_eve
     task = list(chain.from_iterable(compress(subjects.texts, ~held)))
     torch.manual_seed(settings.seed)
     if job.start:
+        if job.start.manifest.cascade:
+            display.note(
+                f"Starting from the screen of {job.start.label}. Its readers are not carried over, so the new bundle "
+                "reads English alone and cannot tell what is urgent: compare the two before you promote it."
+            )
         model, vocabulary = continued_model(job.start, subjects.conditions)
     else:
         model, vocabulary = new_model(settings, len(subjects.conditions), chain(job.general, task))

@@ -28,13 +28,16 @@ def new_model(settings: Settings, conditions: int, texts: Iterable[str]) -> tupl
 
 
 def continued_model(bundle: Bundle, conditions: Sequence[str]) -> tuple[Dmem, Vocabulary]:
-    """A bundle's encoder, with its classifiers for the conditions that it knows and new ones for the rest."""
+    """A bundle's encoder, with its classifiers for the conditions that it knows and new ones for the rest.
+
+    Of a cascade, these are the screen's.
+    """
     old, vocabulary = load_model(bundle)
     model, known = Dmem(old.encoder, len(conditions), bundle.manifest.hidden), bundle.manifest.conditions
     with torch.no_grad():
         # Every weight of the head is laid out condition by condition.
         for new, learnt in zip(model.head.parameters(), old.head.parameters(), strict=True):
             for condition in set(conditions) & set(known):
-                row = learnt.view(len(known), -1)[known.index(condition)]
+                row = learnt.view(old.head.shape[0], -1)[known.index(condition)]
                 new.view(len(conditions), -1)[conditions.index(condition)] = row
     return model, vocabulary

@@ -27,7 +27,7 @@ def test_a_missing_file_is_named(bundle):
 
 
 def test_a_later_format_asks_for_an_upgrade(bundle):
-    (bundle.folder / MANIFEST).write_bytes(later := b'{"format": 2}')
+    (bundle.folder / MANIFEST).write_bytes(later := b'{"format": 3}')
     (bundle.folder / CHECKSUM).write_text(hashlib.sha256(later).hexdigest())
     with pytest.raises(ModelError, match="upgrade moodstream"):
         open_bundle(bundle.folder)

@@ -1,0 +1,146 @@
+"""A cascade as it is served. Screen and readers both run before any subject's state is involved."""
+
+import threading
+from collections.abc import Sequence
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+import safetensors.torch
+from numpy.typing import NDArray
+
+from model_store.bundle import READERS, Bundle, Cascade
+from model_store.cascade import readers
+from model_store.cascade.languages import is_unreadable
+from model_store.cascade.pooling import pooled, strongest
+from model_store.cascade.wording import ENGLISH, MULTILINGUAL, for_reader, split, wording
+from model_store.deciders import Floats
+from model_store.dmem import Dmem
+from model_store.encoding import Encoding, Span
+from model_store.scorer import Scorer
+from model_store.text import own_words
+from model_store.tokens import TOKEN, Ints, Vocabulary, runs
+
+_STORED = np.dtype("<f2")
+_USUAL_TOKENS = 64
+_SURELY_FOREIGN = 2.0  # Between log-odds of 0 and this, the screen is unsure of the language, and both readers read.
+_CLEARED = -4.0  # No passage that the screen cleared gets higher log-odds, so only a reader can raise an alert.
+_UNREAD = -12.0  # the log-odds of acuity in a passage that the screen cleared
+
+
+class Screened(NamedTuple):
+    """The passages of some writings, one writing's after another, and what the screen made of them."""
+
+    texts: list[str]  # in the models' wording
+    spans: list[Span]
+    tokens: list[bytes]  # the screen's, which are also the English reader's
+    log_odds: Floats  # [passages, conditions]
+    foreign: Floats  # [passages]: the log-odds that it is not in English
+    sizes: Ints  # [writings]: how many passages each has, which may be none
+    cut: NDArray[np.bool_]  # [writings]
+    unreadable: NDArray[np.bool_]  # [writings]
+
+
+class CascadeScorer(Scorer):
+    """Its `model` is the screen. A writing's summary is just its log-odds, and a window's mood is its highest."""
+
+    def __init__(self, screen: Dmem, vocabulary: Vocabulary, bundle: Bundle, cascade: Cascade) -> None:
+        """Fetches the readers if need be, or raises `ModelError`. Each is built when a passage first needs it."""
+        super().__init__(screen, vocabulary, window_size=bundle.manifest.window_size)
+        self.cascade, self.conditions = cascade, len(bundle.manifest.conditions)
+        for reader in cascade.readers.values():
+            readers.fetch(reader)
+        self._weights = safetensors.torch.load(bundle.read(READERS))
+        self._readers: dict[str, Scorer] = {}
+        self._building = threading.Lock()
+
+    def encode(self, writings: Sequence[tuple[str, str]]) -> list[Encoding]:
+        screened = self.screen(writings)
+        passed, skipped = self.passed_on(screened)
+        log_odds, rows = pooled(self.read(screened, passed), screened.sizes[screened.sizes > 0], self.cascade)
+        stored = log_odds[:, :-1].astype(_STORED)
+        summaries = stored.view(f"V{self.conditions * _STORED.itemsize}").ravel().tolist()
+        found = zip(summaries, _sigmoid(log_odds[:, -1]).tolist(), rows[:, :-1].tolist(), strict=True)
+        flags = (screened.sizes, screened.cut | skipped, screened.unreadable)
+        encodings, span = [], screened.spans.__getitem__
+        for size, cut, unreadable in zip(*(flag.tolist() for flag in flags), strict=True):
+            summary, acuity, strongest_rows = next(found) if size else (b"", 0.0, ())
+            spans = tuple(map(span, strongest_rows))
+            encodings.append(Encoding(summary, acuity, acuity >= self.cascade.urgent, spans, cut, unreadable))
+        return encodings
+
+    def summarise(self, texts: Sequence[str]) -> list[bytes]:
+        return [encoding.summary for encoding in self.encode([("", text) for text in texts])]
+
+    def moods(self, summaries: Sequence[bytes], first: Ints, last: Ints) -> tuple[Floats, Floats]:
+        solo = _sigmoid(np.frombuffer(b"".join(summaries), _STORED).reshape(len(summaries), -1).astype(np.float64))
+        sizes = last - first + 1
+        return np.maximum.reduceat(solo[runs(first, sizes)], np.cumsum(sizes) - sizes), solo[last]
+
+    def screen(self, writings: Sequence[tuple[str, str]]) -> Screened:
+        words = [own_words(title, text) for title, text in writings]
+        by_writing = [split(one) for one in words]
+        texts = [wording(passage.text) for passages in by_writing for passage in passages]
+        tokens = self.vocabulary.encode([for_reader(ENGLISH, text) for text in texts])
+        kept = list(map(bool, tokens))  # A passage of faces alone has no tokens.
+        owners = np.repeat(np.arange(len(words)), list(map(len, by_writing)))[kept]
+        tokens = list(compress(tokens, kept))
+        outputs = self.log_odds(tokens)
+        return Screened(
+            list(compress(texts, kept)),
+            list(compress((passage.span for passages in by_writing for passage in passages), kept)),
+            tokens,
+            outputs[:, :-1],
+            outputs[:, -1],
+            np.bincount(owners, minlength=len(words)),
+            np.array([one.cut for one in words], bool),
+            np.array([is_unreadable(one.text, self.cascade.languages) for one in words], bool),
+        )
+
+    def passed_on(self, screened: Screened) -> tuple[dict[str, NDArray[np.bool_]], NDArray[np.bool_]]:
+        """Which passages each reader is to read, and which writings have more such passages than the limit.
+
+        The screen is not trusted to clear any language but English. One that no reader was trained on still goes to
+        the multilingual reader, whose pretraining may have covered it.
+        """
+        lengths = np.array(list(map(len, screened.tokens))) / TOKEN.itemsize
+        alarm = screened.log_odds.max(1) - self.cascade.pass_slope * np.log2(lengths / _USUAL_TOKENS)
+        english = (alarm >= self.cascade.pass_level) & (screened.foreign < _SURELY_FOREIGN)
+        foreign = (screened.foreign > 0) | np.repeat(screened.unreadable, screened.sizes)
+        chosen = strongest(english | foreign, alarm, screened.sizes, self.cascade.most_passages)
+        owners = np.repeat(np.arange(len(screened.sizes)), screened.sizes)
+        skipped = np.bincount(owners[(english | foreign) & ~chosen], minlength=len(screened.sizes)) > 0
+        return {ENGLISH: english & chosen, MULTILINGUAL: foreign & chosen}, skipped
+
+    def read(self, screened: Screened, passed: dict[str, NDArray[np.bool_]]) -> Floats:
+        """-> [passages, conditions + 1]: the log-odds of each condition and of acuity, by whichever is to judge."""
+        read = np.full((len(screened.texts), self.conditions + 1), -np.inf)
+        for name, chosen in passed.items():
+            if chosen.any():
+                reader = self.reader(name)
+                if name == ENGLISH:
+                    tokens = list(compress(screened.tokens, chosen))
+                else:
+                    tokens = reader.vocabulary.encode(list(compress(screened.texts, chosen)))
+                has_tokens = list(map(bool, tokens))
+                rows = np.flatnonzero(chosen)[has_tokens]
+                read[rows] = np.maximum(read[rows], reader.log_odds(list(compress(tokens, has_tokens))))
+        cleared = np.column_stack([np.minimum(screened.log_odds, _CLEARED), np.full(len(read), _UNREAD)])
+        return np.where(np.isneginf(read), cleared, read)
+
+    def reader(self, name: str) -> Scorer:
+        with self._building:
+            if name not in self._readers:
+                reader, prefix = self.cascade.readers[name], f"{name}."
+                weights = {
+                    key.removeprefix(prefix): one for key, one in self._weights.items() if key.startswith(prefix)
+                }
+                model = readers.trained(reader, self.conditions, weights).to(self.model.device)
+                vocabulary = self.vocabulary if name == ENGLISH else readers.reader_vocabulary(reader)
+                self._readers[name] = Scorer(model, vocabulary)
+            return self._readers[name]
+
+
+def _sigmoid(log_odds: Floats) -> Floats:
+    probabilities: Floats = np.exp(-np.logaddexp(0, -log_odds))
+    return probabilities
