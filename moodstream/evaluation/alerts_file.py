@@ -28,6 +28,8 @@ class Decision:
     seen: int  # the writings seen at the alert, or 0 for a row that is no alert
     final: bool  # as the lab's decisions are: a later round only repeats it
     score: float | None
+    urgent: bool = False
+    acuity: float = 0.0
 
 
 def read_decisions(path: Path, conditions: Collection[str], encoding: str | None = None) -> list[Decision]:
@@ -99,14 +101,16 @@ def _decision(record: Mapping[str, Any], conditions: Collection[str]) -> Decisio
         condition_name(field("condition")) or next(iter(conditions)),
         int(seen[1]) if alerted and seen else 0,
         "decision" in fields,
-        _score(field("score")),
+        _number("score", field("score")),
+        field("urgency").lower() == "urgent",
+        _number("acuity", field("acuity")) or 0.0,
     )
 
 
-def _score(cell: str) -> float | None:
+def _number(name: str, cell: str) -> float | None:
     try:
-        if not cell or math.isfinite(score := float(cell.replace(",", "."))):
-            return score if cell else None
+        if not cell or math.isfinite(number := float(cell.replace(",", "."))):
+            return number if cell else None
     except ValueError:
         pass
-    raise ValueError("the score must be a number")
+    raise ValueError(f"the {name} must be a number")

@@ -1,7 +1,7 @@
 """A whole evaluation, and the JSON that it prints."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from moodstream.evaluation.results import Result
@@ -35,6 +35,7 @@ class Evaluation:
                 "writings": int(result.cohort.writings.sum()),
                 "labels_without_writings": result.cohort.without_writings,
                 "subjects_without_label": result.cohort.without_label,
+                "urgency": asdict(result.urgency) if result.urgency else None,
                 "notes": list(result.notes),
                 "flag_everyone": result.baseline.as_json(result.cohort),
                 "deciders": {name: run.as_json(result.cohort) for name, run in result.runs.items()},

@@ -8,6 +8,7 @@ import numpy as np
 from moodstream.evaluation.alerts_file import Decision
 from moodstream.evaluation.evaluation import Evaluation
 from moodstream.evaluation.results import Cohort, Labels, Result, Run, flag_everyone, measured
+from moodstream.evaluation.urgency import Urgency
 from streams.corpus.tally import some
 from streams.records import Writing
 
@@ -48,4 +49,6 @@ def _result(cohort: Cohort, condition: str, decisions: Sequence[Decision]) -> Re
         notes.append(f"Left out, alerted but with no label or no writings: {len(strangers):,} ({some(strangers)}).")
     if not ranked:
         notes.append("AUC and the rankings need a score for every subject, which the file does not give.")
-    return Result(cohort, NAME, {NAME: Run(first, figures)}, flag_everyone(cohort), notes=notes)
+    marks = ((one.subject, one.urgent, one.acuity) for one in decisions if one.condition == condition and one.seen)
+    urgency = Urgency.of(marks, cohort.labels)
+    return Result(cohort, NAME, {NAME: Run(first, figures)}, flag_everyone(cohort), notes=notes, urgency=urgency)

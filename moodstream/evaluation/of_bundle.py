@@ -13,6 +13,7 @@ from moodstream.evaluation.evaluation import Evaluation
 from moodstream.evaluation.passages import Passage, passage
 from moodstream.evaluation.recording import Recording, record
 from moodstream.evaluation.results import Cohort, Labels, Result, Run, Timeline, flag_everyone, measured
+from moodstream.evaluation.urgency import Urgency
 from streams.records import Alert, Writing
 
 RANKED_AFTER = (1, 100, 500, 1000)
@@ -63,7 +64,10 @@ def _result(detectors: Sequence[Detector], recording: Recording, condition: str,
     notes = []
     if chosen.rounds and (longest := cohort.writings.max()) > chosen.rounds:
         notes.append(f"A subject has {longest:,} writings, and all past round {chosen.rounds:,} count as last rounds.")
-    return Result(cohort, chosen.decider, runs, flag_everyone(cohort), timelines, notes)
+    marks = ((one.subject, one.urgency == "urgent", one.acuity) for raised in alerts.values() for one in raised)
+    return Result(
+        cohort, chosen.decider, runs, flag_everyone(cohort), timelines, notes, Urgency.of(marks, cohort.labels)
+    )
 
 
 def _rankings(cohort: Cohort, probabilities: Sequence[Floats]) -> dict[int, Estimate]:

@@ -13,6 +13,7 @@ from model_store.measures import Estimate, estimate
 from moodstream.errors import CommandError
 from moodstream.evaluation.figures import EVERYONE, MEASURES
 from moodstream.evaluation.passages import Passage
+from moodstream.evaluation.urgency import Urgency
 from streams.corpus.tally import some
 
 Labels = Mapping[str, Mapping[str, int]]  # by condition, then by subject
@@ -44,6 +45,10 @@ class Cohort:
 
     def __str__(self) -> str:
         return f"{len(self.subjects):,} subjects, {self.at_risk.sum():,} at risk, {self.writings.sum():,} writings"
+
+    @property
+    def labels(self) -> dict[str, bool]:
+        return dict(zip(self.subjects, self.at_risk.tolist(), strict=True))
 
     def left_out(self) -> list[str]:
         lines = []
@@ -104,6 +109,7 @@ class Result:
     baseline: Run
     timelines: Sequence[Timeline] = ()  # none for a file of alerts
     notes: Sequence[str] = ()
+    urgency: Urgency | None = None  # of the chosen run's alerts, if they tell it
 
     @property
     def run(self) -> Run:

@@ -40,4 +40,6 @@ def _lines(source: str, condition: str, result: Result) -> Iterator[str]:
     counts = [members.sum() for members in result.run.outcomes(result.cohort).values()]
     yield ""
     yield "At risk: {:,} alerted, {:,} missed. Controls: {:,} alerted, {:,} not.".format(*counts)
+    if result.urgency:
+        yield str(result.urgency)
     yield from filter(None, [budget_line(result), *result.cohort.left_out(), *result.notes])

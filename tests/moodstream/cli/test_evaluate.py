@@ -117,3 +117,15 @@ def test_a_mistaken_command_gets_one_line_that_names_the_cause(arguments, tmp_pa
     out, error = command("evaluate", *arguments, *(part.format(**names) for part in more))
     assert (out, "\n" in error) == ("", False)
     assert message in error
+
+
+def test_urgency_is_counted_by_subject_where_the_alerts_tell_it(found, arguments, tmp_path):
+    assert found["urgency"] is None
+    control = next(subject for subject, label in LABELS.items() if not label)
+    rows = ["early,1,routine,0.1", "early,2,urgent,0.9", "early,3,urgent,0.8", "late,5,routine,0.2"]
+    rows += [f"{control},1,Urgent,0.6", "stranger,1,urgent,1"]
+    (tmp_path / "alerts.csv").write_text("\n".join(["subject,k,urgency,acuity", *rows]))
+    from_file = [*arguments, "--alerts", tmp_path / "alerts.csv"]
+    assert evaluated(*from_file)["urgency"] == {"urgent_at_risk": 1, "urgent_controls": 1, "acuity_auc": 0.5}
+    assert "Urgent: 1 at risk, 1 controls." in command("evaluate", *from_file, "--report", tmp_path / "page.html")[0]
+    assert "AUC of acuity 0.500" in (tmp_path / "page.html").read_text()
