@@ -39,7 +39,7 @@ class Cascade(msgspec.Struct, frozen=True, kw_only=True):
     languages: tuple[str, ...]  # that the readers were trained on, as ISO 639-1 codes
     pass_level: float  # the screen's log-odds at which a passage of 64 tokens is passed on
     pass_slope: float  # how much lower that is for each halving of the passage, which is then cheaper to read
-    most_passages: int  # of one writing, that the readers read
+    most_passages: dict[str, int]  # of one writing, that each reader reads
     length_penalties: tuple[float, ...]  # for each condition and then acuity: log-odds off, times log(passages)
     urgent: float  # the acuity at which a writing is urgent
 

@@ -1,5 +1,7 @@
 """From the log-odds of passages to those of their writings."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -23,8 +25,17 @@ def pooled(log_odds: Floats, sizes: Ints, cascade: Cascade) -> tuple[Floats, Int
 
 
 def strongest(wanted: NDArray[np.bool_], scores: Floats, sizes: Ints, most: int) -> NDArray[np.bool_]:
-    """Of each writing's `wanted` passages, the `most` with the highest scores."""
-    order = np.lexsort((-scores, ~wanted, np.repeat(np.arange(len(sizes)), sizes)))
-    ranks = np.empty_like(order)
-    ranks[order] = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    return wanted & (ranks < most)
+    """At most `most` of each writing's `wanted` passages, by their `scores` [passages, conditions].
+
+    The conditions take turns, so that many passages about one cannot crowd out the only passage about another.
+    """
+    owners, starts = np.repeat(np.arange(len(sizes)), sizes), np.repeat(np.cumsum(sizes) - sizes, sizes)
+
+    def ranks(*keys: NDArray[Any]) -> Ints:
+        """Each passage's place among its writing's, by the last key first."""
+        found = np.empty(len(owners), np.int64)
+        found[np.lexsort((*keys, ~wanted, owners))] = np.arange(len(owners)) - starts
+        return found
+
+    best = np.min([ranks(-column) for column in scores.T], 0)
+    return wanted & (ranks(-scores.max(1), best) < most)

@@ -105,12 +105,17 @@ class CascadeScorer(Scorer):
         """
         lengths = np.array(list(map(len, screened.tokens))) / TOKEN.itemsize
         alarm = screened.log_odds.max(1) - self.cascade.pass_slope * np.log2(lengths / _USUAL_TOKENS)
-        english = (alarm >= self.cascade.pass_level) & (screened.foreign < _SURELY_FOREIGN)
-        foreign = (screened.foreign > 0) | np.repeat(screened.unreadable, screened.sizes)
-        chosen = strongest(english | foreign, alarm, screened.sizes, self.cascade.most_passages)
+        wanted = {
+            ENGLISH: (alarm >= self.cascade.pass_level) & (screened.foreign < _SURELY_FOREIGN),
+            MULTILINGUAL: (screened.foreign > 0) | np.repeat(screened.unreadable, screened.sizes),
+        }
+        chosen = {
+            name: strongest(passages, screened.log_odds, screened.sizes, self.cascade.most_passages[name])
+            for name, passages in wanted.items()
+        }
+        unread = (wanted[ENGLISH] | wanted[MULTILINGUAL]) & ~(chosen[ENGLISH] | chosen[MULTILINGUAL])
         owners = np.repeat(np.arange(len(screened.sizes)), screened.sizes)
-        skipped = np.bincount(owners[(english | foreign) & ~chosen], minlength=len(screened.sizes)) > 0
-        return {ENGLISH: english & chosen, MULTILINGUAL: foreign & chosen}, skipped
+        return chosen, np.bincount(owners[unread], minlength=len(screened.sizes)) > 0
 
     def read(self, screened: Screened, passed: dict[str, NDArray[np.bool_]]) -> Floats:
         """-> [passages, conditions + 1]: the log-odds of each condition and of acuity, by whichever is to judge."""
