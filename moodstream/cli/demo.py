@@ -1,3 +1,5 @@
+"""`moodstream demo`."""
+
 import signal
 import sys
 from dataclasses import asdict
@@ -45,7 +47,7 @@ def demo(
     from streams.corpus.tally import counted
 
     for ending in (signal.SIGTERM, signal.SIGHUP):
-        # As an exception, like Ctrl-C, so that the servers are stopped and their data is deleted. Not under nohup.
+        # Exit by an exception, as Ctrl-C does, so that the servers and their data go. Under nohup it stays ignored.
         if signal.getsignal(ending) == signal.SIG_DFL:
             signal.signal(ending, lambda number, _: sys.exit(128 + number))
     bundle = find_bundle(scoring.home, scoring.model)

@@ -42,6 +42,8 @@ class Submission(Enum):
 
 
 class Lab:
+    """The two requests of the lab's protocol. `give_up` is how many seconds getting a round may be retried for."""
+
     def __init__(self, client: httpx.Client, url: str, token: str, give_up: float, warn: Callable[[str], None]) -> None:
         self.name = f"the lab's server at {host_of(url)}"
         self._client, self._give_up, self._warn = client, give_up, warn
@@ -59,7 +61,7 @@ class Lab:
             raise CommandError(f"cannot get a round from {self.name} ({cause}): run this again to resume") from None
 
     def submit(self, run: int, answers: list[Answer]) -> tuple[Submission, str]:
-        """Tried once: a request names no round, so a blind retry could be taken as the next round's answer."""
+        """Sends one run's answers, once: a second request could count for the next round. Returns the cause too."""
         url, headers = f"{self._base}/submit/{self._token}/{run}", {"content-type": "application/json"}
         try:
             with self._client.stream("POST", url, content=msgspec.json.encode(answers), headers=headers) as reply:

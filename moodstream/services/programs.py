@@ -44,7 +44,7 @@ def cache_folder() -> Path:
 
 @contextmanager
 def installing(folder: Path) -> Iterator[None]:
-    """Lets one process at a time at a folder of the cache."""
+    """Locks a folder of the cache, so that two processes do not install into it at once."""
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock")):
@@ -54,12 +54,13 @@ def installing(folder: Path) -> Iterator[None]:
 
 
 def find_program(name: str) -> Path:
+    """The path of one of `PACKAGES`, installed first if need be. Raises `InstallError` if it cannot be had."""
     package = PACKAGES[name]
     on_path = shutil.which(name)
     if on_path and _major_version(on_path) >= package.oldest:
         return Path(on_path).absolute()
     prefix = cache_folder() / package.spec.split()[0]
-    # Conda writes the prefix into the programs, so a finished install cannot be renamed into place.
+    # A marker file, since conda writes the folder's path into the programs and so it cannot be renamed afterwards.
     finished = prefix / "installed"
     with installing(prefix):
         if not finished.exists():

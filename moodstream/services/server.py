@@ -164,6 +164,7 @@ def private_folder(folder: Path) -> Path:
 
 
 def write_private(file: Path, text: str) -> None:
+    """Replaces `file` whole, with one that only its owner can read."""
     with atomic_write(file) as draft:
         draft.write(text.encode())
 

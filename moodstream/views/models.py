@@ -1,4 +1,4 @@
-"""The model store for a reader: its listing, and one bundle's description."""
+"""What `models list` and `models show` print."""
 
 import json
 import textwrap

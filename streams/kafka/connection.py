@@ -10,6 +10,8 @@ from streams.errors import StreamError
 
 @dataclass(frozen=True)
 class Kafka:
+    """One deployment's connection. `brokers` is HOST:PORT, or several with commas between."""
+
     brokers: str = "127.0.0.1:9092"
     prefix: str = "moodstream"
     tls: bool = False
