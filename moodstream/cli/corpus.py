@@ -36,8 +36,9 @@ Columns = Annotated[
     Option(
         "--column",
         metavar="PART=NAME",
-        help="The column or key that holds the subject, text, title, time or id, as in --column text=Answer. "
-        "With no NAME, that part is not read.",
+        help="The column or key that holds the subject, text, title, time, id or url, as in --column text=Answer or "
+        "--column subject=author.id. With no NAME, that part is not read. bot=NAME leaves out records where that is "
+        "set, and deleted=NAME marks deletions.",
     ),
 ]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="The files' encoding, such as cp1252, if not Unicode.")]
@@ -64,12 +65,14 @@ class CorpusOptions:
 
 
 @contextmanager
-def open_corpus(path: Path, given: CorpusOptions) -> Iterator["Corpus"]:
+def open_corpus(path: Path, given: CorpusOptions, deletions: bool = False) -> Iterator["Corpus"]:
     """Shows progress while the corpus is iterated, and ends with what was read and skipped."""
     from moodstream.views.terminal import note, watch
     from streams.corpus.corpus import Options, read_corpus
+    from streams.corpus.readers.mapping import parse_columns
 
-    options = Options(_columns(given.column or []), _encoding(given.encoding), given.dates, given.skip_broken)
+    columns = parse_columns(given.column or [])
+    options = Options(columns, _encoding(given.encoding), given.dates, given.skip_broken, deletions)
     corpus = read_corpus(path, options, note)
 
     def state() -> tuple[str, int, int | None]:
@@ -109,18 +112,6 @@ def open_labels(labels: list[str] | None, corpus: Path, encoding: str | None = N
         else:
             raise CommandError(f"with several conditions, each needs its file: --labels {condition}=FILE")
     return found
-
-
-def _columns(arguments: list[str]) -> dict[str, str]:
-    from streams.corpus.readers.columns import USUAL_NAMES
-
-    columns = {}
-    for argument in arguments:
-        part, equals, name = argument.partition("=")
-        if not equals or part.strip().lower() not in USUAL_NAMES:
-            raise CommandError(f"--column {argument} must be PART=NAME, where PART is one of {', '.join(USUAL_NAMES)}")
-        columns[part.strip().lower()] = name.strip()
-    return columns
 
 
 def _encoding(name: str | None) -> str | None:

@@ -44,7 +44,7 @@ def replay(
         nonlocal confirmed
         confirmed += count
 
-    with open_corpus(corpus, reading) as writings:
+    with open_corpus(corpus, reading, deletions=True) as writings:
         with watch(lambda: ("Sent", confirmed, None if writings.live else writings.tally.writings)):
             send(kafka, writings, speed, timeout, advance)
         note(f"Sent {counted(confirmed, 'writing')} to {kafka.topic('writings')}.")

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import etree
 
-from streams.corpus.corpus import read_corpus
+from streams.corpus.corpus import Options, read_corpus
 from streams.errors import StreamError
 from tests.streams.samples import (
     ANN,
@@ -183,3 +183,25 @@ def test_xml_in_the_labs_layout_gives_the_text_that_the_parser_gives(tmp_path_fa
             rows_of(path)
     else:
         assert [row[3] for row in rows_of(path)] == expected
+
+
+def test_a_tables_links_bots_and_deletions_are_read_through_the_same_columns(tmp_path):
+    table = (
+        "user,text,id,Link,Is bot,state\nann,Hi,1,https://f.org/1,FALSE,live\nmod,Rules,2,,TRUE,live\nann,,1,,0,Gone\n"
+    )
+    columns = {"url": "link", "bot": "is_bot", "deleted": "state=gone"}
+    corpus = read_corpus(save(tmp_path, {"posts.csv": table}), Options(columns, deletions=True))
+    assert [(one.id, one.url, one.deleted) for one in corpus] == [("1", "https://f.org/1", False), ("1", "", True)]
+    assert corpus.tally.skipped == {"by bots": 1}
+
+
+def test_our_own_records_keep_their_links_and_a_deletion_is_no_writing(tmp_path):
+    records = [
+        {"subject": "ann", "text": "Hi", "id": "1", "time": None, "url": "https://f.org/1"},
+        {"subject": "ann", "text": "Hello", "id": "2", "url": "https://f.org/2"},
+        {"subject": "ann", "id": "1", "deleted": True},
+        {"author": "bob", "title": "News", "selftext": "", "created_utc": 1.6e9, "url": "https://news.example/"},
+    ]
+    corpus = read_corpus(save(tmp_path, {"posts.jsonl": as_lines(records)}))
+    assert [one.url for one in corpus] == ["https://f.org/1", "https://f.org/2", ""]
+    assert corpus.tally.skipped == {"deleted on their platform": 1}
