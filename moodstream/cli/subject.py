@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from typer import Argument, Option, Typer
 
-from moodstream.cli.options import Brokers, Json, Prefix, Redis
+from agents.defaults import DEFAULT_HOME
+from moodstream.cli.options import Brokers, Home, Json, Prefix, Redis
 from moodstream.errors import CommandError
 
 if TYPE_CHECKING:
@@ -82,13 +83,17 @@ def rearm(
 
 
 @subject.command()
-def forget(id: Id, brokers: Brokers = None, redis: Redis = None, prefix: Prefix = None) -> None:
-    """Erase a subject from Redis, for good: a rebuild from the topic passes over its writings too.
+def forget(
+    id: Id, brokers: Brokers = None, redis: Redis = None, prefix: Prefix = None, home: Home = DEFAULT_HOME
+) -> None:
+    """Erase a subject from Redis and from the console, for good: a rebuild from the topics passes over it too.
 
-    Its writings and alerts stay in Kafka until their topics' retention removes them, and moodstream no longer delivers
-    those alerts. If it writes again, it starts
-    afresh, and so it does if its writings are replayed: take them out of the corpus too. The command fails if Redis
-    holds no such subject, which usually means a misspelt ID.
+    The console's database is erased at once if it is in the home or MOODSTREAM_CONSOLE_DATABASE names it. Any other
+    console does so within a second, or when it next starts.
+
+    Its writings and alerts stay in Kafka until their topics' retention removes them, and moodstream no longer shows or
+    delivers them. If it writes again, it starts afresh, and so it does if its writings are replayed: take them out of
+    the corpus too. The command fails if it finds no such subject, which usually means a misspelt ID.
 
     \b
     Example:
@@ -96,10 +101,19 @@ def forget(id: Id, brokers: Brokers = None, redis: Redis = None, prefix: Prefix 
     """
     from agents.admin import subjects
     from agents.settings import load_settings
+    from moodstream.console.config import Config
     from moodstream.views.terminal import printable
 
-    kafka = load_settings(brokers=brokers, prefix=prefix).kafka
-    held = _with_store(redis, kafka.prefix, id, lambda store: subjects.forget(store, kafka, id))
+    config = Config.of(load_settings(brokers=brokers, prefix=prefix, home=home))
+    held = _with_store(redis, config.kafka.prefix, id, lambda store: subjects.forget(store, config.kafka, id))
+    if config.has_database:
+        from moodstream.console.site import open_database
+
+        with open_database(config):
+            from moodstream.console.admin.subjects import erase_from_database
+            from moodstream.console.database import audit
+
+            held |= erase_from_database(config, audit.command_line(), id)
     rest = "What Kafka holds of it so far will not be counted, and goes with the topics' retention."
     if not held:
         raise CommandError(printable(f"Redis held nothing about {id}: check its spelling and the prefix. {rest}"))

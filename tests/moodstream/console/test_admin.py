@@ -15,7 +15,7 @@ from moodstream.console.database.models import AuditEntry, Case, DailyCount, Eve
 from moodstream.console.feeds.upkeep import tidy
 from moodstream.console.review import work
 from streams.kafka.erasures import announce_erasure
-from tests.commands import eventually
+from tests.commands import eventually, run
 from tests.moodstream.console.rig import account, act, case_of, on_sqlite, said
 
 
@@ -122,6 +122,13 @@ def test_an_erased_subject_stays_erased_when_the_topics_are_read_again_and_can_s
 
     page = rig.person("ann").get(f"/cases/{rig.case('sam', 'Words from after', id='first').pk}")
     assert said(page, ".writing .words") == ["Words from after"]
+
+
+def test_subject_forget_reaches_the_database_of_a_console_that_is_stopped(rig, console_env):
+    rig.start().case("sam")
+    rig.stop()
+    assert "Erased sam" in run(console_env, "subject", "forget", "sam").stdout
+    assert not Case.objects.exists() and "command line" in AuditEntry.objects.get(action="erased").actor
 
 
 def test_closed_cases_are_kept_unless_a_limit_is_set_and_open_ones_always(rig):
