@@ -187,6 +187,49 @@ def finding():
     ]
 
 
+def reviewing():
+    # Consoles that share a database all report the same figures.
+    def console(name, by):
+        return f"max by ({by}) (moodstream_console_{name})"
+
+    def waiting(name, urgency):
+        return f'max(moodstream_console_{name}{{urgency="{urgency}"}})'
+
+    return [
+        number("Urgent cases open", "With no verdict yet.", waiting("open_cases", "urgent")),
+        number(
+            "Longest urgent wait", "Of a case that nobody is on.", waiting("longest_wait_seconds", "urgent"), "s"
+        ).thresholds(steps("green", 600, "red")),
+        number("Routine cases open", "With no verdict yet.", waiting("open_cases", "routine")),
+        number("Longest routine wait", "Of a case that nobody is on.", waiting("longest_wait_seconds", "routine"), "s"),
+        chart("Backlog", "Open cases that nobody is on.", {"{{urgency}}": console("waiting_cases", "urgency")}),
+        chart(
+            "Time to first look",
+            "From an alert until its case was opened, over the last 7 days.",
+            {"{{urgency}}, {{percentile}}th percentile": console("first_look_seconds", "urgency, percentile")},
+            "s",
+        ),
+        chart(
+            "Alerts confirmed",
+            "Of the last 7 days' alerts with a verdict other than unsure, the share that were a concern of that kind.",
+            {"{{condition}}, {{model}}": console("confirmed_ratio", "condition, model")},
+            "percentunit",
+        ),
+        chart(
+            "Alerts a day, by budget",
+            "Measured at the present budget, and estimated at the others.",
+            {"{{budget}}": console("alerts_a_day", "budget")},
+            span=12,
+        ),
+        chart(
+            "HTTP intake",
+            "Writings a second. Rejected and unconfirmed ones were not screened.",
+            {"{{result}}": rate("intake_writings_total", "result")},
+            span=12,
+        ),
+    ]
+
+
 def drifted():
     share = 'avg by (tenth) (moodstream_mood_share{{condition="$condition", source="{}"}})'
     return [
@@ -274,6 +317,7 @@ def render():
         "Is it keeping up?": keeping_up(),
         "Is it healthy?": healthy(),
         "What is it finding?": finding(),
+        "Are the reviewers keeping up?": reviewing(),
         "Has the input drifted from what the model was validated on?": drifted(),
     }
     ids = count(1)

@@ -13,3 +13,7 @@ scrape_configs:
         type: A
         port: 9464
         refresh_interval: 5s
+
+  - job_name: moodstream-console
+    static_configs:
+      - targets: ["console:8471"]

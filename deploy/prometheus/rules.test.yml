@@ -223,3 +223,48 @@ tests:
         values: 0+1x30
     alert_rule_test:
       - {eval_time: 30m, alertname: MoodstreamAlertStorm, exp_alerts: []}
+
+  - name: an urgent case waits until a reviewer opens it, and a routine one may wait
+    interval: 1m
+    input_series:
+      - series: moodstream_console_longest_wait_seconds{urgency="urgent"}
+        values: 0+60x14 0x5
+      - series: moodstream_console_longest_wait_seconds{urgency="routine"}
+        values: 9000+60x20
+    alert_rule_test:
+      - {eval_time: 9m, alertname: MoodstreamUrgentCaseWaiting, exp_alerts: []}
+      - eval_time: 11m
+        alertname: MoodstreamUrgentCaseWaiting
+        exp_alerts:
+          - exp_labels: {severity: page}
+            exp_annotations:
+              summary: An urgent case is over 10 minutes old, and nobody is on it.
+              runbook: docs/runbook.md#moodstreamurgentcasewaiting
+      - {eval_time: 16m, alertname: MoodstreamUrgentCaseWaiting, exp_alerts: []}
+
+  - name: a console loses its database, and its intake refuses one writing
+    interval: 1m
+    input_series:
+      - series: moodstream_console_reading{topic="alerts"}
+        values: 1x10 0x10
+      - series: moodstream_intake_writings_total{result="accepted"}
+        values: 0+100x20
+      - series: moodstream_intake_writings_total{result="rejected"}
+        values: 0x10 1x10
+    alert_rule_test:
+      - {eval_time: 12m, alertname: MoodstreamConsoleDown, exp_alerts: []}
+      - eval_time: 15m
+        alertname: MoodstreamConsoleDown
+        exp_alerts:
+          - exp_labels: {severity: page}
+            exp_annotations:
+              summary: No console is reading alerts, so reviewers see no new case.
+              runbook: docs/runbook.md#moodstreamconsoledown
+      - {eval_time: 10m, alertname: MoodstreamIntakeRefusing, exp_alerts: []}
+      - eval_time: 12m
+        alertname: MoodstreamIntakeRefusing
+        exp_alerts:
+          - exp_labels: {severity: ticket, result: rejected}
+            exp_annotations:
+              summary: Writings sent to POST /writings were rejected.
+              runbook: docs/runbook.md#moodstreamintakerefusing

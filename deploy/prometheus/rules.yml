@@ -105,3 +105,26 @@ groups:
         annotations:
           summary: "Over 20 in 1,000 writings raise an alert for {{ $labels.condition }}."
           runbook: docs/runbook.md#moodstreamalertstorm
+
+      - alert: MoodstreamUrgentCaseWaiting
+        expr: max(moodstream_console_longest_wait_seconds{urgency="urgent"}) > 600
+        labels: {severity: page}
+        annotations:
+          summary: An urgent case is over 10 minutes old, and nobody is on it.
+          runbook: docs/runbook.md#moodstreamurgentcasewaiting
+
+      # While the console is away, the rule above is blind. Remove this one if you run no console.
+      - alert: MoodstreamConsoleDown
+        expr: absent(moodstream_console_reading{topic="alerts"} == 1)
+        for: 3m
+        labels: {severity: page}
+        annotations:
+          summary: No console is reading alerts, so reviewers see no new case.
+          runbook: docs/runbook.md#moodstreamconsoledown
+
+      - alert: MoodstreamIntakeRefusing
+        expr: sum by (result) (increase(moodstream_intake_writings_total{result=~"rejected|unconfirmed"}[15m])) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: "Writings sent to POST /writings were {{ $labels.result }}."
+          runbook: docs/runbook.md#moodstreamintakerefusing

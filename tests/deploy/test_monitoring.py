@@ -10,13 +10,14 @@ from pathlib import Path
 from urllib.parse import urlencode
 from urllib.request import urlopen
 
+import httpx
 import pytest
 import yaml
 
 from moodstream.cli.demo import SAMPLE
 from moodstream.services.programs import find_program
 from moodstream.services.server import Server, free_ports, listening
-from tests.bundles import keyword_bundle
+from tests.bundles import MARKERS, keyword_bundle
 from tests.commands import MOODSTREAM, eventually, run
 
 ROOT = Path(__file__).parents[2]
@@ -49,14 +50,14 @@ def test_the_provisioned_dashboard_is_what_its_source_builds():
 
 @pytest.fixture
 def prometheus(tmp_path):
-    """The shipped configuration, scraping one port quickly. Gives that port and a function that runs a query."""
-    port, worker_port = free_ports(2)
+    """The shipped configuration, scraping quickly. Gives the worker's and the console's ports, and a query function."""
+    port, *targets = free_ports(3)
     config = yaml.safe_load((PROMETHEUS / "prometheus.yml").read_text())
     config["global"] = {"scrape_interval": "500ms", "evaluation_interval": "1s"}
     config["rule_files"] = [str(PROMETHEUS / name) for name in config["rule_files"]]
-    (job,) = config["scrape_configs"]
-    del job["dns_sd_configs"]
-    job["static_configs"] = [{"targets": [f"127.0.0.1:{worker_port}"]}]
+    for job, target in zip(config["scrape_configs"], targets, strict=True):
+        job.pop("dns_sd_configs", None)
+        job["static_configs"] = [{"targets": [f"127.0.0.1:{target}"]}]
     (tmp_path / "prometheus.yml").write_text(yaml.safe_dump(config))
 
     def query(expression):
@@ -65,20 +66,43 @@ def prometheus(tmp_path):
 
     command = [find_program("prometheus"), f"--web.listen-address=127.0.0.1:{port}"]
     with Server("Prometheus", command, tmp_path, lambda: listening(port) and "ready" in (tmp_path / "log").read_text()):
-        yield worker_port, query
+        yield *targets, query
 
 
-def test_after_a_replay_every_panel_and_every_rule_has_data(env, prometheus, tmp_path):
-    port, query = prometheus
+def give_a_verdict(env, address):
+    adding = [*MOODSTREAM, "console", "users", "add", "ann"]
+    subprocess.run(adding, env=env, input=b"a long enough password", check=True)
+    with httpx.Client(base_url=address, follow_redirects=True) as browser:
+
+        def post(path, **fields):
+            return browser.post(path, data={"csrfmiddlewaretoken": browser.cookies["moodstream-csrf"], **fields})
+
+        browser.get("/")
+        post("/sign-in", username="ann", password="a long enough password")
+        post(post("/next").url.path, action="no_concern", seen=10**6).raise_for_status()
+
+
+def test_after_a_replay_and_a_verdict_every_panel_and_every_rule_has_data(env, prometheus, tmp_path):
+    port, console_metrics, query = prometheus
+    (console_port,) = free_ports(1)
+    console = [*MOODSTREAM, "console", f"--port={console_port}", f"--metrics-port={console_metrics}"]
     keyword_bundle(tmp_path / "bundle")
     command = [*MOODSTREAM, "worker", f"--model={tmp_path / 'bundle'}", f"--metrics-port={port}"]
+    (tmp_path / "crisis.jsonl").write_text(json.dumps({"subject": "sam", "text": MARKERS["self-harm"]}))
     # A rate needs a sample from before the writings, and a histogram's series appear with its first one.
     (tmp_path / "first.jsonl").write_text('{"subject": "first", "text": "tea"}\n')
     run(env, "replay", tmp_path / "first.jsonl")
-    with Server("The worker", command, tmp_path / "worker", lambda: query("moodstream_writings_total") == [1], env):
+    with (
+        Server("The console", console, tmp_path / "console", lambda: True, env),
+        Server("The worker", command, tmp_path / "worker", lambda: query("moodstream_writings_total") == [1], env),
+    ):
+        run(env, "replay", tmp_path / "crisis.jsonl")
         run(env, "replay", SAMPLE)
-        sent = 1 + sum(file.read_text().count("<WRITING>") for file in SAMPLE.iterdir())
+        sent = 2 + sum(file.read_text().count("<WRITING>") for file in SAMPLE.iterdir())
         eventually(lambda: query("moodstream_writings_total") == [sent] and query("moodstream:lag:sum") == [0])
+        eventually(lambda: query("sum(moodstream_console_open_cases) > 0"))
+        give_a_verdict(env, f"http://127.0.0.1:{console_port}")
+        eventually(lambda: query("moodstream_console_confirmed_ratio"))
 
         expressions = [(panel["title"], t["expr"]) for panel in DASHBOARD["panels"] for t in panel.get("targets", [])]
         assert {title for title, _ in expressions} == {p["title"] for p in DASHBOARD["panels"] if p["type"] != "row"}

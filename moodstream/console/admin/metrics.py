@@ -14,8 +14,8 @@ from moodstream.console.config import Config
 from moodstream.console.feeds.feed import Feed
 
 DAYS = 7
-# A week's figures move slowly, and take a pass over its alerts.
-_KEPT_SECONDS = 30
+# A week's figures take a pass over its alerts. They are kept for this many times as long as that took.
+_KEPT_FOR = 50
 
 INTAKE = Counter("moodstream_intake_writings", "Writings sent to POST /writings.", ["result"])
 for _result in ("accepted", "left_out", "rejected", "unconfirmed"):
@@ -38,8 +38,9 @@ class Figures(Collector):
         yield _gauge("lag", "Records that it has yet to read.", "topic", [(f.kind, f.lag) for f in self._feeds])
         try:
             yield from _backlog()
-            if time.monotonic() > self._expires:
-                self._week, self._expires = list(_week(self._config)), time.monotonic() + _KEPT_SECONDS
+            if (start := time.monotonic()) > self._expires:
+                self._week = list(_week(self._config))
+                self._expires = start + (time.monotonic() - start) * _KEPT_FOR
             yield from self._week
         except Error:
             return  # `reading` says that the database is away.
