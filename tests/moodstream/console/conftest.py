@@ -19,8 +19,8 @@ from tests.postgres import postgres
 # Django must be set up before the test modules import any table. Each test then points it at a database of its own.
 with TemporaryDirectory() as scratch:
     (first := Config(Path(scratch), Kafka())).folder.mkdir()
-    quick_hashes = {"PASSWORD_HASHERS": ["django.contrib.auth.hashers.MD5PasswordHasher"]}
-    settings.configure(**site.django_settings(first) | quick_hashes)
+    hashers = [f"django.contrib.auth.hashers.{name}PasswordHasher" for name in ("MD5", "PBKDF2")]
+    settings.configure(**site.django_settings(first) | {"PASSWORD_HASHERS": hashers})
     django.setup()
 
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import count
 
 import pytest
+from django.contrib.auth.hashers import make_password
 from django.test import Client
 from lxml import html
 
@@ -31,19 +32,19 @@ on_sqlite = pytest.mark.parametrize("engine", ["sqlite"])
 
 class Rig:
     def __init__(self, config, stack):
-        self.config, self.kafka, self._stack = config, config.kafka, stack
+        self.config, self.kafka, self.stack = config, config.kafka, stack
         self._numbers, self._ends = count(1), {}
         self.console = Running.of(config)
         stack.callback(self.console.close)
         self._feeds = stack.enter_context(ExitStack())
 
     @cached_property
-    def _producer(self):
+    def producer(self):
         ensure_topics(self.kafka, partitions=2, only=("writings", "alerts", "control"))
-        return self._stack.enter_context(clients.producer(self.kafka))
+        return self.stack.enter_context(clients.producer(self.kafka))
 
     def send(self, kind, value, key="", partition=None):
-        sent = self._producer.send(self.kafka.topic(kind), value, key.encode(), partition=partition).get(30)
+        sent = self.producer.send(self.kafka.topic(kind), value, key.encode(), partition=partition).get(30)
         self._ends[kind, sent.partition] = sent.offset + 1
         return f"{sent.topic}:{sent.partition}:{sent.offset}"
 
@@ -73,7 +74,7 @@ class Rig:
 
     def start(self, **changes):
         """Runs the feeds in this process."""
-        self._producer  # noqa: B018 (it creates the topics)
+        self.producer  # noqa: B018 (it creates the topics)
         self.console = self._feeds.enter_context(server.started(replace(self.config, **changes)))
         return self
 
@@ -82,7 +83,7 @@ class Rig:
 
     def reconnect(self):
         """A producer remembers its topics' partitions and sequence numbers."""
-        del self._producer
+        del self.producer
         self._ends.clear()
 
     def settle(self):
@@ -93,31 +94,29 @@ class Rig:
     def visitor(self, **options):
         return Client(**{KEY: self.console, "HTTP_HOST": "127.0.0.1"} | options)
 
-    def person(self, name, role="reviewer", **fields):
+    def person(self, name, role="reviewer"):
         client = self.visitor()
-        client.account = account(name, role, **fields)
+        client.account = account(name, role)
         client.force_login(client.account, "django.contrib.auth.backends.ModelBackend")
         return client
 
     def process(self, env, folder, *flags):
         """The real command, started. Its `url` and `metrics` are set."""
-        self._producer  # noqa: B018
+        self.producer  # noqa: B018
 
         def addresses():
             return re.findall(r"(?:is|metrics) at (http\S+?)[,.]\s", console.log.read_text())[-2:]
 
         command = [*MOODSTREAM, "console", "--port", "0", *flags]
         console = Server("The console", command, folder, lambda: len(addresses()) == 2, env)
-        self._stack.enter_context(console)
+        self.stack.enter_context(console)
         console.url, console.metrics = addresses()
         return console
 
 
-def account(name, role="reviewer", **fields):
-    made = Account(username=name, role=role, **fields)
-    made.set_password(PASSWORD)
-    made.save()
-    return made
+def account(name, role="reviewer", hasher="default"):
+    """The tests' own process hashes quickly. For an account of the real command, name one of Django's usual hashers."""
+    return Account.objects.create(username=name, role=role, password=make_password(PASSWORD, hasher=hasher))
 
 
 def case_of(subject):
