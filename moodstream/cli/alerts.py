@@ -1,13 +1,18 @@
 import signal
 import sys
+from collections.abc import Generator
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 from hashlib import sha256
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
-from moodstream.cli.options import Brokers, Json, Prefix
+from moodstream.cli.options import Brokers, ConsoleUrl, Json, Prefix
 from streams.conditions import condition_names
+
+if TYPE_CHECKING:
+    from streams.records import Alert
 
 
 def _print_new_secret(asked: bool) -> None:
@@ -26,6 +31,17 @@ def alerts(
         float | None, Option(min=0, metavar="SECONDS", help="Stop once all is read and nothing has come for this long.")
     ] = None,
     condition: Annotated[list[str] | None, Option(metavar="NAME", help="Only this condition. May be repeated.")] = None,
+    urgent: Annotated[bool, Option("--urgent", help="Only urgent alerts.")] = False,
+    notify: Annotated[
+        list[str] | None,
+        Option(
+            envvar="MOODSTREAM_NOTIFY",
+            metavar="URL",
+            help="Page this Apprise URL for each alert, at least once: Slack, PagerDuty, e-mail and others. "
+            "May be repeated.",
+        ),
+    ] = None,
+    console_url: ConsoleUrl = None,
     group: Annotated[
         str | None,
         Option(metavar="NAME", help="Resume where this group stopped. A new one starts at the oldest alert."),
@@ -50,7 +66,7 @@ def alerts(
     brokers: Brokers = None,
     prefix: Prefix = None,
 ) -> None:
-    """Follow the alerts topic, as a table or as JSON Lines, or deliver it to a webhook.
+    """Follow the alerts topic, as a table or as JSON Lines, or deliver it to pagers and a webhook.
 
     Each row ends with the subject's recent moods, oldest first. An alert that was published twice is shown once, and
     one that `subject forget` has erased is withheld. `moodstream subject show ID` gives the evidence behind an alert.
@@ -59,43 +75,56 @@ def alerts(
     Examples:
       moodstream alerts --condition self-harm
       moodstream alerts --from-beginning --until-idle 2 --json
+      moodstream alerts --urgent --notify pagerduty://INTEGRATION_KEY@API_KEY
       moodstream alerts --group triage --webhook https://triage.example.org/alerts
     """
     from agents.settings import load_settings
     from moodstream.views.terminal import note, print_alerts
+    from streams.delivery.fan_out import side_by_side
     from streams.kafka.alerts import follow_alerts
 
-    settings = load_settings(brokers=brokers, prefix=prefix)
+    settings = load_settings(brokers=brokers, prefix=prefix, console_url=console_url)
     kafka = settings.kafka
     conditions = condition_names(condition)
     if conditions:
         _note_unusual(conditions)
-    if webhook is not None and group is None:
-        # Two webhooks that shared a group would each get only some of the alerts.
-        group = "webhook-" + sha256(repr((webhook, conditions)).encode()).hexdigest()[:12]
+    follow = partial(
+        follow_alerts,
+        kafka,
+        from_beginning=from_beginning,
+        until_idle=until_idle,
+        conditions=conditions,
+        urgent=urgent,
+        warn=note,
+    )
+
+    def own_group(kind: str, url: str) -> str:
+        """Two receivers that shared a group would each get only some of the alerts."""
+        filters = (conditions, "urgent") if urgent else (conditions,)
+        return f"{kind}-{sha256(repr((url, *filters)).encode()).hexdigest()[:12]}"
+
     # Stopping by either signal saves the group's position.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack, suppress(KeyboardInterrupt):
-        deliver = None
+        followers: list[Generator[Alert, None, None]] = []
+        for number, url in enumerate(dict.fromkeys(notify or ()), 1):
+            from moodstream.console.config import Config
+            from streams.delivery.notify import notifier
+
+            deliver = notifier(url, f"--notify number {number}", Config.of(settings).address, note, give_up)
+            followers.append(follow(group=own_group(group or "notify", url), deliver=deliver))
         if webhook is not None:
             from streams.delivery.webhook import open_webhook
 
             deliver = stack.enter_context(open_webhook(webhook, settings.webhook_secret, note, give_up, allow_http))
-        following = follow_alerts(
-            kafka,
-            from_beginning=from_beginning,
-            until_idle=until_idle,
-            group=group,
-            conditions=conditions,
-            deliver=deliver,
-            warn=note,
-        )
+            followers.append(follow(group=own_group("webhook", webhook) if group is None else group, deliver=deliver))
+        following = side_by_side(followers, note) if len(followers) > 1 else (followers or [follow(group=group)])[0]
         stack.enter_context(closing(following))
         if sys.stderr.isatty():
             note(f"Following {kafka.topic('alerts')}; Ctrl-C stops.")
         if not print_alerts(following, as_json):
             asked = f" for {', '.join(conditions)}" if conditions else ""
-            note(f"No alerts{asked}." if from_beginning else f"No new alerts{asked}.")
+            note(f"No {'' if from_beginning else 'new '}{'urgent ' if urgent else ''}alerts{asked}.")
 
 
 def _note_unusual(conditions: list[str]) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Context, Option, Typer
 
 from agents.defaults import CONSOLE_PORT, DEFAULT_HOME
-from moodstream.cli.options import Brokers, Home, Prefix, Redis, with_option_groups
+from moodstream.cli.options import Brokers, ConsoleUrl, Home, Prefix, Redis, with_option_groups
 from moodstream.errors import CommandError
 
 if TYPE_CHECKING:
@@ -21,14 +21,6 @@ users = Typer(help="Add and change the console's accounts.", no_args_is_help=Tru
 console.add_typer(users, name="users")
 
 Name = Annotated[str, Argument(metavar="NAME", help="What the person signs in with: a name or an e-mail address.")]
-ConsoleUrl = Annotated[
-    str | None,
-    Option(
-        envvar="MOODSTREAM_CONSOLE_URL",
-        metavar="URL",
-        help=f"Where reviewers reach the console, such as https://review.example.org [http://127.0.0.1:{CONSOLE_PORT}].",
-    ),
-]
 
 
 @dataclass(frozen=True)

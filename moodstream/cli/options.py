@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from agents.defaults import DEFAULT_HOME
+from agents.defaults import CONSOLE_PORT, DEFAULT_HOME
 
 Home = Annotated[
     Path, Option(envvar="MOODSTREAM_HOME", show_default=False, help="Folder for models and the local services' data.")
@@ -54,6 +54,14 @@ Redis = Annotated[
         envvar="MOODSTREAM_REDIS",
         metavar="URL",
         help="redis://HOST:PORT, or rediss:// for TLS. Give a URL with a password by the variable.",
+    ),
+]
+ConsoleUrl = Annotated[
+    str | None,
+    Option(
+        envvar="MOODSTREAM_CONSOLE_URL",
+        metavar="URL",
+        help=f"Where reviewers reach the console, as https://review.example.org [http://127.0.0.1:{CONSOLE_PORT}].",
     ),
 ]
 

@@ -48,10 +48,13 @@ def follow_alerts(
     until_idle: float | None = None,
     group: str | None = None,
     conditions: Collection[str] = (),
+    urgent: bool = False,
     deliver: Deliver | None = None,
     warn: Callable[[str], None] = _log.warning,
 ) -> Generator[Alert, None, None]:
     """Yields the alerts for `conditions` (by default all), without repeats and without those that an erasure covers.
+
+    With `urgent`, it leaves out the routine ones.
 
     It ends once the topic is read to its end and has been quiet for `until_idle` seconds, and then raises
     `StreamError` if the broker does not answer. With no `until_idle` it never ends, and waits for such a broker.
@@ -66,8 +69,8 @@ def follow_alerts(
         if group is None:
             follower.assign(from_beginning)
         else:
-            follower.join(group, conditions)
-        yield from follower.alerts(conditions, deliver)
+            follower.join(group, conditions, urgent)
+        yield from follower.alerts(conditions, urgent, deliver)
 
 
 class _Follower:
@@ -95,11 +98,11 @@ class _Follower:
             for partition, end in self._consumer.end_offsets(partitions).items():
                 self._consumer.seek(partition, end)
 
-    def join(self, name: str, conditions: Collection[str]) -> None:
-        self._group = Group(self._consumer, name, conditions, self._warn)
+    def join(self, name: str, conditions: Collection[str], urgent: bool) -> None:
+        self._group = Group(self._consumer, name, conditions, urgent, self._warn)
         self._group.join(self._topic)
 
-    def alerts(self, conditions: Collection[str], deliver: Deliver | None) -> Iterator[Alert]:
+    def alerts(self, conditions: Collection[str], urgent: bool, deliver: Deliver | None) -> Iterator[Alert]:
         group = self._group
         for partition, records in self._batches():
             if group:
@@ -108,10 +111,14 @@ class _Follower:
             try:
                 for record in records:
                     alert = self._decoded(record)
-                    if alert and (not conditions or alert.condition in conditions):
+                    wanted = alert is not None and _is_wanted(alert, conditions, urgent)
+                    if alert and wanted:
                         yield from self._unless_withheld(alert, record, deliver)
                     if group:
                         group.mark_handled(partition, record.offset)
+                        # A stop in the middle of a batch must not wake someone again for all of it.
+                        if deliver and wanted:
+                            group.commit()
             finally:
                 if group:
                     group.commit()
@@ -212,6 +219,10 @@ class _Follower:
         if self._until_idle is not None:
             raise StreamError(f"Kafka at {self._kafka.brokers} {trouble}: alerts may be unread")
         self._warn(f"Kafka at {self._kafka.brokers} {trouble}; waiting")
+
+
+def _is_wanted(alert: Alert, conditions: Collection[str], urgent: bool) -> bool:
+    return (not conditions or alert.condition in conditions) and (not urgent or alert.urgency == "urgent")
 
 
 def _config(group: str | None) -> dict[str, Any]:

@@ -25,16 +25,18 @@ def group_id(kafka: Kafka, name: str) -> str:
 class Group(ConsumerRebalanceListener):  # type: ignore[misc]
     """One consumer's membership of a group. While it is `joining`, the consumer's assignment means nothing.
 
-    A position moves past the alerts of other conditions too. So each is saved with the `conditions` that it was
-    reached under, and a member that asks for other ones is refused.
+    A position moves past the alerts that a filter leaves out too. So each is saved with the `conditions` and the
+    urgency that it was reached under, and a member that asks for others is refused.
     """
 
     def __init__(
-        self, consumer: KafkaConsumer, name: str, conditions: Collection[str], warn: Callable[[str], None]
+        self, consumer: KafkaConsumer, name: str, conditions: Collection[str], urgent: bool, warn: Callable[[str], None]
     ) -> None:
         self.joining = True
         self._consumer, self._name, self._warn = consumer, name, warn
         self._filter = ", ".join(sorted(set(conditions))) or _EVERY_CONDITION
+        if urgent:
+            self._filter += " (urgent only)"
         self._handled: dict[TopicPartition, OffsetAndMetadata] = {}
         self._checked: set[TopicPartition] = set()
 
@@ -84,6 +86,7 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
         if saved and saved.metadata and saved.metadata != self._filter:
             raise StreamError(
                 f"the group {self._name} follows {saved.metadata}, so following {self._filter} in it would skip "
-                "alerts: give the same --condition as before, or a new --group, which starts at the oldest alert"
+                "alerts: give the same --condition and --urgent as before, or a new --group, which starts at the "
+                "oldest alert"
             )
         return saved
