@@ -27,6 +27,7 @@ benchmark: .venv/installed-dev
 	$(BIN)/python benchmarks/paper_speed.py "$(DATA)" --repeats 1
 	$(BIN)/python -m benchmarks.stream "$(DATA)"
 	$(BIN)/python -m benchmarks.stream_redis "$(DATA)"
+	$(BIN)/python -m benchmarks.console
 	$(BIN)/python benchmarks/reading.py "$(DATA)/composed/train.zip"
 
 # Passwords for docker-compose.yml. Those that are there already are kept.

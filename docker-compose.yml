@@ -1,4 +1,4 @@
-# One machine: Kafka, Redis, workers, a replay of the sample, Prometheus and Grafana.
+# One machine: Kafka, Redis, workers, the console, a replay of the sample, Prometheus and Grafana.
 #   make .env && docker compose up --build
 name: moodstream
 
@@ -96,6 +96,38 @@ services:
       interval: 10s
       start_period: 120s
 
+  console:
+    <<: *moodstream
+    # It listens on the container's addresses, and only loopback is published.
+    command: [console, --host, 0.0.0.0, --port, "8470", --metrics-host, 0.0.0.0, --metrics-port, "8471"]
+    environment:
+      <<: *kafka-login
+      MOODSTREAM_REDIS: redis://:${REDIS_PASSWORD}@redis:6379/0
+      MOODSTREAM_CONSOLE_URL: ${CONSOLE_URL:-}
+      MOODSTREAM_INTAKE_TOKEN: ${INTAKE_TOKEN:-}
+    ports: ["127.0.0.1:8470:8470"]
+    volumes: ["console:/data"]
+    depends_on:
+      kafka: {condition: service_healthy}
+      redis: {condition: service_healthy}
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8470/healthz', timeout=5)"]
+      interval: 10s
+      start_period: 60s
+
+  # Put NOTIFY=URL in .env, then: docker compose --profile paging up -d
+  pager:
+    <<: *moodstream
+    profiles: [paging]
+    # The rows that it would print name subjects, and Docker would keep them as a log.
+    entrypoint: [sh, -c, 'exec moodstream alerts --urgent > /dev/null']
+    environment:
+      <<: *kafka-login
+      MOODSTREAM_CONSOLE_URL: ${CONSOLE_URL:-}
+      MOODSTREAM_NOTIFY: ${NOTIFY:-put NOTIFY in .env}
+    depends_on:
+      kafka: {condition: service_healthy}
+
   replay:
     <<: *moodstream
     # The sample's two months take about four minutes, so that the dashboard has something to draw.
@@ -149,6 +181,7 @@ configs:
       maxmemory-policy noeviction
 
 volumes:
+  console:
   grafana:
   kafka:
   models:

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import httpx
 import pytest
 import yaml
 
@@ -17,7 +18,7 @@ from moodstream.services.programs import find_program
 from moodstream.services.redis import RedisServer
 from moodstream.services.server import Server, free_ports
 from tests.brokers import answers_a_stranger
-from tests.commands import MOODSTREAM, run
+from tests.commands import MOODSTREAM, eventually, run
 
 ROOT = Path(__file__).parents[2]
 
@@ -65,7 +66,7 @@ def test_every_kafka_listener_demands_the_password_that_its_clients_are_given(co
 
 def test_servers_are_pinned_checked_durable_and_published_on_loopback_only(compose):
     servers = {name: service for name, service in compose["services"].items() if name != "replay"}
-    assert set(servers) == {"kafka", "redis", "worker", "prometheus", "grafana"}
+    assert set(servers) == {"kafka", "redis", "worker", "console", "prometheus", "grafana"}
     base = re.search(r"^FROM (\S+)", (ROOT / "Dockerfile").read_text(), re.MULTILINE)[1]
     for service in servers.values():
         assert re.search(r":v?\d+\.\d+\.\d+", service.get("image", base))
@@ -80,9 +81,18 @@ def test_workers_are_not_root_and_scale_where_prometheus_looks(compose):
     worker = compose["services"]["worker"]
     assert re.findall(r"^USER (\S+)", (ROOT / "Dockerfile").read_text(), re.MULTILINE) == ["10001"]
     assert not {"ports", "container_name", "hostname", "user"} & set(worker)
-    (job,) = yaml.safe_load((ROOT / "deploy/prometheus/prometheus.yml").read_text())["scrape_configs"]
+    job, _ = yaml.safe_load((ROOT / "deploy/prometheus/prometheus.yml").read_text())["scrape_configs"]
     (lookup,) = job["dns_sd_configs"]
     assert (lookup["names"], str(lookup["port"])) == (["worker"], worker["environment"]["MOODSTREAM_METRICS_PORT"])
+
+
+def test_the_console_is_scraped_on_a_port_that_is_not_published_and_its_intake_starts_off(compose):
+    console = compose["services"]["console"]
+    flags = dict(zip(console["command"][1::2], console["command"][2::2], strict=True))
+    _, job = yaml.safe_load((ROOT / "deploy/prometheus/prometheus.yml").read_text())["scrape_configs"]
+    assert job["static_configs"] == [{"targets": [f"console:{flags['--metrics-port']}"]}]
+    assert [str(port["target"]) for port in console["ports"]] == [flags["--port"]]
+    assert console["environment"]["MOODSTREAM_INTAKE_TOKEN"] == ""
 
 
 def test_grafana_is_provisioned_with_what_is_mounted(compose):
@@ -106,8 +116,8 @@ def test_the_gpu_override_gives_the_worker_a_gpu_and_keeps_its_settings(compose,
 
 
 @pytest.mark.slow
-def test_the_services_settings_commands_and_worker_health_check_work_outside_docker(compose, offline_env, tmp_path):
-    ports = dict(zip(("29092", "9092", "9093", "6379", "9464"), free_ports(5), strict=True))
+def test_the_services_settings_commands_and_health_checks_work_outside_docker(compose, offline_env, tmp_path):
+    ports = dict(zip(("29092", "9092", "9093", "6379", "9464", "8470", "8471"), free_ports(7), strict=True))
     text = re.sub(r"(?<=://)(?=:\d+,)|\b(kafka|redis)(?=:\d{4})|0\.0\.0\.0", "127.0.0.1", json.dumps(compose))
     text = re.sub(rf"\b({'|'.join(ports)})(?=[\",/])(?<!\s\d{{4}})", lambda port: str(ports[port[1]]), text)
     text = text.replace("/src/", f"{ROOT}/").replace("/var/lib/kafka/", "")
@@ -117,19 +127,29 @@ def test_the_services_settings_commands_and_worker_health_check_work_outside_doc
         for name, value in services["kafka"]["environment"].items()
     }
     redis_settings = dict(line.split(" ", 1) for line in compose["configs"]["redis"]["content"].splitlines())
-    worker, replay = services["worker"], services["replay"]
+    worker, replay, console = services["worker"], services["replay"], services["console"]
     env = offline_env | worker["environment"]
 
-    def healthy():
-        return not subprocess.run([sys.executable, *worker["healthcheck"]["test"][2:]], capture_output=True).returncode
+    def started(name, service):
+        def healthy():
+            return not subprocess.run(
+                [sys.executable, *service["healthcheck"]["test"][2:]], capture_output=True
+            ).returncode
+
+        return Server(
+            name, [*MOODSTREAM, *service["command"]], tmp_path / name, healthy, offline_env | service["environment"]
+        )
 
     with (
         KafkaServer(tmp_path / "kafka", (ports["29092"], ports["9093"]), kafka_settings),
         RedisServer(tmp_path / "redis", ports["6379"], redis_settings["requirepass"], redis_settings),
-        Server("The worker", [*MOODSTREAM, *worker["command"]], tmp_path / "worker", healthy, env),
+        started("worker", worker),
+        started("console", console),
     ):
         run(offline_env | replay["environment"], *replay["command"], "--speed=1e7")
         run(env, "status", "--timeout=120")
         assert not any(answers_a_stranger(ports[port]) for port in ("29092", "9092", "9093"))
         from_the_host = offline_env | replay["environment"] | {"MOODSTREAM_KAFKA": f"127.0.0.1:{ports['9092']}"}
         assert "sample-" in run(from_the_host, "alerts", "--from-beginning", "--until-idle=0").stdout
+        metrics = f"http://127.0.0.1:{ports['8471']}/metrics"
+        eventually(lambda: re.search(r"open_cases\S+ [1-9]", httpx.get(metrics).text))

@@ -1,9 +1,11 @@
 import json
 import os
+import re
 import signal
 import subprocess
 from pathlib import Path
 
+import httpx
 import psutil
 import pytest
 
@@ -114,3 +116,26 @@ def test_every_subject_of_the_sample_is_labelled_and_marked_as_model_written(con
     assert set(labels) == {writing.subject for writing in read_corpus(SAMPLE)}
     assert sum(labels.values()) == 2
     assert all("Model-written" in (SAMPLE / f"{subject}.xml").read_text() for subject in labels)
+
+
+def test_with_the_console_it_prints_a_login_and_takes_writings_until_ctrl_c(offline_env, arguments, detected, tmp_path):
+    command, printed = [*MOODSTREAM, "demo", "--console", *arguments], tmp_path / "printed"
+    elsewhere = {"MOODSTREAM_CONSOLE_DATABASE": "not-for-the-demo"}
+    with printed.open("w") as out, subprocess.Popen(command, env=offline_env | elsewhere, stdout=out) as demo:
+        try:
+            eventually(lambda: "Ctrl-C" in printed.read_text() or demo.poll() is not None, 240)
+            found = re.search(r"at (http\S+).*Password: (\S+).*(Bearer \w+)", printed.read_text(), re.DOTALL)
+            with httpx.Client(base_url=found[1], follow_redirects=True) as browser:
+                browser.get("/")
+                token = browser.cookies["moodstream-csrf"]
+                browser.post("/sign-in", data={"username": "demo", "password": found[2], "csrfmiddlewaretoken": token})
+                writing = {"subject": "newcomer", "text": f"so much {MARKERS['self-harm']}"}
+                assert browser.post("/writings", json=writing, headers={"Authorization": found[3]}).status_code == 202
+                link = eventually(lambda: re.search(r"/cases/\d+", browser.get("/?subject=newcomer").text))
+                case = browser.get(link[0]).text
+                assert "so much " in case and "It covers 1 writing" in case
+                assert browser.get("/").text.count('class="row') == len({alert["subject"] for alert in detected}) + 1
+        finally:
+            demo.send_signal(signal.SIGINT)
+    assert demo.returncode == 0
+    assert not left_behind(offline_env)
