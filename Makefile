@@ -4,7 +4,7 @@ BIN := .venv/bin
 # uv installs PyTorch several times faster than pip does.
 INSTALL := $(BIN)/uv pip install --system-certs --python $(BIN)/python --constraints constraints.txt
 
-.PHONY: .env demo test test-slow benchmark constraints
+.PHONY: .env demo test test-quick test-slow benchmark constraints
 
 demo: .venv/installed
 	@exec $(BIN)/moodstream demo
@@ -15,7 +15,11 @@ test: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3 --dist worksteal
+
+# Under a minute, and starts no server.
+test-quick: .venv/installed-dev
+	$(BIN)/pytest -m quick
 
 test-slow: .venv/installed-dev
 	$(BIN)/pytest -m slow

@@ -2,6 +2,8 @@
 
 import re
 from datetime import UTC, datetime
+from functools import lru_cache
+from time import time as unix_now
 from typing import Any, TypeVar
 
 from msgspec import DecodeError, Raw, Struct, ValidationError
@@ -42,7 +44,7 @@ _ALERTS = Decoder(Alert)
 _RFC_3339, _ANY = Decoder(datetime | None), Decoder()
 _HALF_PAIR = re.compile(rb"\\ud[89ab]..(?!\\u)", re.IGNORECASE)
 _NOT_A_NUMBER = re.compile(rb'": ?(NaN|-?Infinity)')
-_EARLIEST_MS = EARLIEST.timestamp() * 1000
+_EARLIEST_MS, _SLACK_MS = EARLIEST.timestamp() * 1000, CLOCK_SLACK.total_seconds() * 1000
 
 
 def encode(record: Writing | Alert | Reject | Score) -> bytes:
@@ -95,10 +97,14 @@ def decode_alert(value: bytes | None) -> Alert:
 
 def arrival(timestamp_ms: int) -> datetime:
     """A record's broker timestamp, or the present where its producer was allowed to set an absurd one."""
-    now = datetime.now(UTC)
-    if _EARLIEST_MS <= timestamp_ms <= (now + CLOCK_SLACK).timestamp() * 1000:
-        return datetime.fromtimestamp(timestamp_ms / 1000, UTC)
-    return now
+    if _EARLIEST_MS <= timestamp_ms <= unix_now() * 1000 + _SLACK_MS:
+        return _from_milliseconds(timestamp_ms)
+    return datetime.now(UTC)
+
+
+@lru_cache(64)  # The broker gives one stamp to all the records that a producer sent together.
+def _from_milliseconds(timestamp_ms: int) -> datetime:
+    return datetime.fromtimestamp(timestamp_ms / 1000, UTC)
 
 
 def decode_json(decoder: Decoder[T], value: bytes | None) -> T:

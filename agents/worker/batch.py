@@ -3,6 +3,7 @@
 import asyncio
 import string
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -62,6 +63,7 @@ class Batch:
     seek: int = 0  # how many times the fetcher had gone to Redis's positions
     records: int = 0
     tokens: int = 0
+    tokens_by_partition: Counter[int] = field(default_factory=Counter)
     seconds: float = 0  # of its slowest `work_in_thread`, which sizes the next batch
 
     def add(self, record: Arrival | Refusal) -> None:

@@ -18,7 +18,7 @@ from agents.store.store import Store
 from agents.worker.batch import Batch, decode
 from agents.worker.broker import BrokerMonitor
 from agents.worker.fetching.consumer import Consumer
-from agents.worker.fetching.sharing import FIRST_LIMIT, MAX_BATCH_TOKENS, Size, fill_fairly, is_full, next_limit
+from agents.worker.fetching.sharing import Turns
 from streams.kafka.offsets import Offsets, topic_replaced
 
 log = logging.getLogger(__name__)
@@ -41,10 +41,10 @@ class Fetcher:
         """`detector` gives the one to score the next batch with, or None while nothing may be scored."""
         self._consumer, self._store, self._broker, self._health = consumer, store, broker, health
         self._kafka, self._expiry_ms, self._detector = settings.kafka, settings.expiry_ms, detector
-        self._largest = Size(settings.largest_batch, MAX_BATCH_TOKENS)
-        self._limit = Size(*map(min, FIRST_LIMIT, self._largest))
+        self._largest_batch = settings.largest_batch
+        self._turns = Turns((), self._largest_batch)
         self._assignment: frozenset[TopicPartition] | None = None  # None until the next seek
-        self._seeks = self._batches = 0
+        self._seeks = 0
         # All by partition.
         self._next_offsets: dict[int, int] = {}  # where the next batch's span starts
         self._waiting: dict[int, deque[ConsumerRecord]] = {}  # handed over by the client, and in no batch yet
@@ -66,7 +66,7 @@ class Fetcher:
     def acknowledge(self, batch: Batch, offsets: dict[int, int]) -> None:
         """The batch is committed, and Redis is at these offsets."""
         self._consumer.acknowledge(offsets)
-        self._limit = next_limit(self._limit, batch, self._largest)
+        self._turns.learn_from(batch)
         # An empty batch is progress only where the broker has nothing more to give.
         if any(batch.spans.values()) or self._broker.has_nothing_after(offsets):
             self._health.progressed()
@@ -81,7 +81,7 @@ class Fetcher:
         assignment = await self._seek() if self._assignment is None else self._assignment
         batch = None
         try:
-            batch = await self._fetch(assignment, detector, self._limit)
+            batch = await self._fetch(assignment, detector)
         except (NoOffsetForPartitionError, OffsetOutOfRangeError):
             return None
         finally:
@@ -90,18 +90,13 @@ class Fetcher:
                 self._assignment = None
         return batch
 
-    async def _fetch(self, assignment: frozenset[TopicPartition], detector: Detector, limit: Size) -> Batch | None:
+    async def _fetch(self, assignment: frozenset[TopicPartition], detector: Detector) -> Batch | None:
         batch, client = Batch({}, detector, seek=self._seeks), self._consumer.client
-        # A different partition goes first each time, in case a batch has room for only a few records.
-        self._batches += 1
-        turns = deque(self.partitions)
-        turns.rotate(self._batches)
-        await self._fill(batch, limit, turns)
-        if not is_full(batch, limit):
+        if not await self._fill(batch):
             # The client fetches a partition again only once it is drained, so newer records come a moment later.
             timeout_ms = _TOP_UP_MS if batch.records else _IDLE_MS
             self._queue(await self._consumer.records(most=_RECORDS_AT_ONCE, timeout_ms=timeout_ms))
-            await self._fill(batch, limit, turns)
+            await self._fill(batch)
         # A rebalance makes a new set, even of the same partitions, and moves the client to the group's offsets.
         if client.assignment() is not assignment:
             return None
@@ -112,22 +107,24 @@ class Fetcher:
         batch.lost, self._lost = self._lost, {}
         return batch
 
-    async def _fill(self, batch: Batch, limit: Size, partitions: Iterable[int]) -> None:
+    async def _fill(self, batch: Batch) -> bool:
         started, before = time.monotonic(), batch.records
-        await fill_fairly(batch, limit, partitions, self._take)
+        full = await self._turns.fill(batch, self._take)
         if batch.records > before:
             metrics.STAGE_SECONDS.labels("decode").observe(time.monotonic() - started)
+        return full
 
-    async def _take(self, batch: Batch, partition: int, until: Size) -> bool:
+    async def _take(self, batch: Batch, partition: int, records: int, tokens: int) -> bool:
         waiting, read_before = self._waiting.setdefault(partition, deque()), self._read_before[partition]
-        while batch.records < until.records and batch.tokens < until.tokens:
+        at, before = TopicPartition(self._kafka.topic("writings"), partition), batch.tokens
+        while batch.records < records and batch.tokens < tokens:
             if not waiting:
-                at = TopicPartition(self._kafka.topic("writings"), partition)
                 waiting += await self._consumer.records(at, most=_RECORDS_AT_ONCE)
                 if not waiting:
-                    return False
+                    break
             batch.add(decode(waiting.popleft(), read_before, self._expiry_ms))
-        return True
+        batch.tokens_by_partition[partition] += batch.tokens - before
+        return batch.records >= records or batch.tokens >= tokens
 
     def _queue(self, records: Iterable[ConsumerRecord]) -> None:
         for record in records:
@@ -141,7 +138,7 @@ class Fetcher:
         offsets = (await self._broker.fresh_topic(positions)).partitions
         self._next_offsets = {partition: position.offset for partition, position in positions.items()}
         self._read_before = {p: max(offsets[p].committed, self._read_before.get(p, 0)) for p in positions}
-        self._waiting, self._lost = {}, {}
+        self._waiting, self._lost, self._turns = {}, {}, Turns(self.partitions, self._largest_batch)
         if client.assignment() is assignment:
             for at in sorted(assignment):
                 client.seek(at, self._first_to_read(at.partition, offsets[at.partition]))

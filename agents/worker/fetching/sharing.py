@@ -1,49 +1,42 @@
-"""How large a batch may be, and how the partitions share it, so that no author's flood holds up the rest."""
+"""How large a batch may be, and how the partitions share the worker, so that one author's flood holds up no other.
+
+Partitions stand in a queue. A batch takes all that each has, in turn, until one has used up its allowance of about a
+second's work. That one goes to the back. So quiet partitions are in every batch, and busy ones take turns. A backlog is
+then read a partition at a time, which also saves each subject to Redis far less often than a slice of each would.
+"""
 
 from collections.abc import Awaitable, Callable, Iterable
-from typing import NamedTuple
 
 from agents.worker.batch import Batch
 
 MAX_BATCH_TOKENS = 2**18
+_FIRST_ALLOWANCE, _LEAST_ALLOWANCE = 4096, 256
 # Long enough for a batch's fixed costs not to count, and short enough for a prompt alert, rebalance or shutdown.
 _BATCH_SECONDS = 1.0
 
-
-class Size(NamedTuple):
-    records: int
-    tokens: int
+# Adds a partition's records to a batch until it has that many records or tokens. False if the partition ran dry first.
+Take = Callable[[Batch, int, int, int], Awaitable[bool]]
 
 
-FIRST_LIMIT = Size(64, 4096)
+class Turns:
+    def __init__(self, partitions: Iterable[int], most_records: int) -> None:
+        # In tokens, and in the order of the queue. Each has its own, since a flood's tokens may cost more than others.
+        self._allowances = dict.fromkeys(partitions, _FIRST_ALLOWANCE)
+        self._most_records = most_records
 
+    async def fill(self, batch: Batch, take: Take) -> bool:
+        """Whether the batch is full. It can overrun its tokens by one record."""
+        for partition, allowance in list(self._allowances.items()):
+            room = allowance - batch.tokens_by_partition[partition]
+            if await take(batch, partition, self._most_records, min(batch.tokens + room, MAX_BATCH_TOKENS)):
+                self._allowances[partition] = self._allowances.pop(partition)
+                return True
+        return False
 
-def next_limit(limit: Size, batch: Batch, largest: Size) -> Size:
-    """Batches grow while they are quick, and shrink when one is slow."""
-    if batch.seconds > _BATCH_SECONDS:
-        return Size(*(max(1, int(had * _BATCH_SECONDS / batch.seconds)) for had in (batch.records, batch.tokens)))
-    growth = min(4, _BATCH_SECONDS / max(batch.seconds, 1e-6))
-    sizes = zip(limit, (batch.records, batch.tokens), largest, strict=True)
-    return Size(*(min(max(allowed, int(had * growth)), most) for allowed, had, most in sizes))
-
-
-def is_full(batch: Batch, limit: Size) -> bool:
-    return batch.records >= limit.records or batch.tokens >= limit.tokens
-
-
-async def fill_fairly(
-    batch: Batch, limit: Size, partitions: Iterable[int], take: Callable[[Batch, int, Size], Awaitable[bool]]
-) -> None:
-    """Give each partition an equal share of the room, and then share out what the quiet ones left.
-
-    `take(batch, partition, until)` adds that partition's records until the batch has grown to `until`, and says
-    whether the partition may have more. A long record can overrun its share, but takes nothing from another's.
-    """
-    busy = list(partitions)
-    while busy and not is_full(batch, limit):
-        records = -((batch.records - limit.records) // len(busy))
-        tokens = -((batch.tokens - limit.tokens) // len(busy))
-        for partition in list(busy):
-            until = Size(min(batch.records + records, limit.records), batch.tokens + tokens)
-            if not await take(batch, partition, until):
-                busy.remove(partition)
+    def learn_from(self, batch: Batch) -> None:
+        """The partition with the most in a batch answers for its time: its allowance grows or shrinks to fit."""
+        for partition, tokens in batch.tokens_by_partition.most_common(1):
+            if partition in self._allowances:
+                fits = int(tokens * min(4, _BATCH_SECONDS / max(batch.seconds, 1e-6)))
+                least = _LEAST_ALLOWANCE if batch.seconds > _BATCH_SECONDS else self._allowances[partition]
+                self._allowances[partition] = min(max(fits, least), MAX_BATCH_TOKENS)

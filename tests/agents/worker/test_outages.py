@@ -24,8 +24,7 @@ def delete_before(rig, offset):
         admin.delete_records({TopicPartition(rig.topic, 0): offset})
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("ending", ["kill", "stop"])
+@pytest.mark.parametrize("ending", ["kill", pytest.param("stop", marks=pytest.mark.slow)])
 def test_the_worker_outlasts_a_broker_restart(rig_on, own_kafka, ending):
     rig = rig_on(brokers=own_kafka.brokers)
     writings = corpus(100, 40)
@@ -68,7 +67,6 @@ def test_alerts_that_the_broker_has_not_confirmed_hold_back_the_lag_until_it_doe
     rig.check(writings)
 
 
-@pytest.mark.slow
 def test_the_worker_outlasts_a_redis_restart(rig_on, own_redis):
     rig = rig_on(redis_url=own_redis.url)
     rig.send(writings := corpus())
@@ -97,7 +95,6 @@ def test_a_full_redis_pauses_the_worker_until_there_is_room(rig_on, own_redis):
     rig.check(writings)
 
 
-@pytest.mark.slow
 def test_a_redis_demoted_by_a_failover_is_dialled_again_until_it_takes_writes(rig_on, own_redis):
     rig = rig_on(redis_url=own_redis.url)
     rig.send(writings := corpus())

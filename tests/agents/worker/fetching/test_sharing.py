@@ -2,59 +2,56 @@
 
 import asyncio
 from collections import Counter, deque
+from itertools import islice
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agents.worker.batch import Batch, Refusal, estimate_tokens
-from agents.worker.fetching.sharing import Size, fill_fairly, next_limit
+from agents.worker.fetching.sharing import MAX_BATCH_TOKENS, Turns
 from model_store.tokens import MAX_TOKENS
 from streams.records import Writing
 
-LARGEST = Size(4096, 200_000)
 
+def batches(backlog, seconds_a_token, most_records=4096):
+    """`backlog` has each partition's records, as their tokens. Yields each batch's records by partition."""
+    waiting, turns = [deque(sizes) for sizes in backlog], Turns(range(len(backlog)), most_records)
 
-def filled(backlog, limit):
-    """`backlog` has each partition's records, as their tokens. Returns the batch, and each one's records in it."""
-    waiting, batch = {partition: deque(sizes) for partition, sizes in enumerate(backlog)}, Batch({}, None)
-
-    async def take(batch, partition, until):
-        while batch.records < until.records and batch.tokens < until.tokens:
+    async def take(batch, partition, records, tokens):
+        while batch.records < records and batch.tokens < tokens:
             if not waiting[partition]:
                 return False
-            batch.add(Refusal(partition, 0, waiting[partition].popleft(), None))
+            batch.add(Refusal(partition, 0, size := waiting[partition].popleft(), None))
+            batch.tokens_by_partition[partition] += size
+            batch.seconds += size * seconds_a_token[partition]
         return True
 
-    asyncio.run(fill_fairly(batch, limit, waiting, take))
-    return batch, Counter(record.partition for record in batch.refusals)
+    while any(waiting):
+        asyncio.run(turns.fill(batch := Batch({}, None), take))
+        assert 0 < batch.records <= most_records and batch.tokens < MAX_BATCH_TOKENS + MAX_TOKENS
+        turns.learn_from(batch)
+        yield Counter(record.partition for record in batch.refusals)
 
 
-def test_a_flood_on_one_partition_leaves_the_others_their_share():
-    _, taken = filled([[20_000] * 40, [40] * 10, [40] * 1000], Size(4096, 6000))
-    assert taken == {0: 1, 1: 10, 2: 50}
+def test_a_quiet_partition_waits_for_one_record_of_a_flood():
+    assert list(islice(batches([[MAX_TOKENS] * 40, [40] * 10], [1e-4] * 2), 2)) == [{0: 1}, {1: 10, 0: 1}]
 
 
-def test_one_busy_partition_gets_the_room_that_the_others_leave():
-    assert filled([[], [40] * 5000, [40] * 3], Size(1000, 200_000))[1] == {1: 997, 2: 3}
+def test_a_busy_partition_gets_a_seconds_work_in_each_of_its_turns_however_costly_the_flood():
+    *_, flood, ordinary = islice(batches([[2000] * 100, [40] * 100_000], [1e-3, 1e-5]), 12)
+    assert flood == {0: 1} and 2400 < ordinary[1] < 2600
 
 
-@settings(derandomize=True, deadline=None)
-@given(st.lists(st.lists(st.integers(0, 500), max_size=30), max_size=6), st.integers(1, 60), st.integers(1, 3000))
-def test_a_batch_is_full_or_has_everything_and_overruns_by_at_most_a_record_a_partition(backlog, records, tokens):
-    batch, _ = filled(backlog, Size(records, tokens))
-    assert batch.records <= records and batch.tokens <= tokens + 501 * len(backlog)
-    assert batch.records in (records, sum(map(len, backlog))) or batch.tokens >= tokens
-
-
-def test_batches_grow_while_full_and_quick_and_shrink_when_slow_but_never_to_nothing():
-    def after(limit, had, seconds):
-        return next_limit(Size(*limit), Batch({}, None, records=had[0], tokens=had[1], seconds=seconds), LARGEST)
-
-    assert after((64, 4096), (64, 3000), 0.01) == (256, 12_000)
-    assert after((2048, 100_000), (2048, 90_000), 0.01) == LARGEST
-    assert after(LARGEST, (3, 100), 0.01) == after(LARGEST, (0, 0), 0) == LARGEST
-    assert after(LARGEST, (1000, 40_000), 20) == (50, 2000)
-    assert after((1, 1), (1, 10), 20) == (1, 1)
+@settings(derandomize=True, deadline=None, max_examples=50)
+@given(st.lists(st.lists(st.integers(0, MAX_TOKENS), max_size=20), min_size=1, max_size=6), st.integers(1, 30))
+def test_every_record_is_taken_and_no_partition_waits_more_than_a_batch_for_each_other(backlog, most_records):
+    left, waited = [len(sizes) for sizes in backlog], Counter()
+    for taken in batches(backlog, [1e-5] * 6, most_records):
+        for partition in range(len(backlog)):
+            left[partition] -= taken[partition]
+            waited[partition] = waited[partition] + 1 if left[partition] and not taken[partition] else 0
+        assert max(waited.values()) < len(backlog)
+    assert not any(left)
 
 
 def test_dots_weigh_a_token_each_up_to_what_is_read():
