@@ -78,7 +78,7 @@ def promote(
     from agents.settings import load_settings
     from model_store import store
     from moodstream import promotion
-    from moodstream.views.terminal import printable
+    from moodstream.plain_text import printable
     from streams.conditions import condition_names
     from streams.errors import StreamError
     from streams.kafka import control

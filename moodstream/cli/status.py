@@ -71,8 +71,7 @@ def _wait(reader: "StatusReader", timeout: float | None) -> "Status":
 
 
 def _show(found: "Status", promoted: str | None) -> None:
-    from moodstream.views.layout import aligned
-    from moodstream.views.terminal import printable
+    from moodstream.plain_text import aligned, printable
 
     owners = {partition: worker.name for worker in found.workers for partition in worker.partitions}
     rows = [

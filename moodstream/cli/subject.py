@@ -74,7 +74,7 @@ def rearm(
     """
     from agents.admin import subjects
     from agents.settings import load_settings
-    from moodstream.views.terminal import printable
+    from moodstream.plain_text import printable
     from streams.conditions import condition_name
 
     name = condition and condition_name(condition)
@@ -102,7 +102,7 @@ def forget(
     from agents.admin import subjects
     from agents.settings import load_settings
     from moodstream.console.config import Config
-    from moodstream.views.terminal import printable
+    from moodstream.plain_text import printable
 
     config = Config.of(load_settings(brokers=brokers, prefix=prefix, home=home))
     held = _with_store(redis, config.kafka.prefix, id, lambda store: subjects.forget(store, config.kafka, id))

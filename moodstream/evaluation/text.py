@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from moodstream.evaluation.figures import MEASURES, RANKINGS, interval, written
 from moodstream.evaluation.results import Result
-from moodstream.views.layout import aligned
-from moodstream.views.terminal import printable
+from moodstream.plain_text import aligned, printable
 
 
 def as_text(source: str, results: Mapping[str, Result]) -> str:

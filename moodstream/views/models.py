@@ -12,8 +12,8 @@ from model_store.bundle import Bundle, open_bundle
 from model_store.errors import ModelError
 from model_store.store import bundle_folders, find_bundle
 from moodstream.evaluation.figures import MEASURES, written
-from moodstream.views.layout import aligned
-from moodstream.views.terminal import note, printable
+from moodstream.plain_text import aligned, printable
+from moodstream.views.terminal import note
 
 _VALIDATION = ("f_latency", "f1", "precision", "recall", "latency", "erde_50", "auc")
 _LISTED = ("name", "version", "created", "conditions", "encoder", "window", "decider", "checksum", "folder")

@@ -6,8 +6,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from moodstream.errors import CommandError
+from moodstream.plain_text import printable
 from moodstream.views.outputs import check_output, open_output
-from moodstream.views.terminal import printable
 
 # Every template's title ends like this, which is how an earlier page is known.
 _TITLE_END = " · moodstream</title>".encode()

@@ -8,8 +8,9 @@ from msgspec import to_builtins
 
 from agents.admin.subjects import Subject
 from agents.store.series import Point
+from moodstream.plain_text import printable
 from moodstream.views import pages
-from moodstream.views.terminal import alert_kind, printable, sparkline
+from moodstream.views.terminal import alert_kind, sparkline
 from streams.records import Alert, Writing
 
 # By the evidence's place; None when the words were not asked for.

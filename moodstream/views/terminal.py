@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 from rich.text import Text
 
+from moodstream.plain_text import printable
 from streams.codec import encode
 from streams.records import Alert
 
@@ -28,13 +29,6 @@ _COLUMNS = {
     "moods": 0,
 }
 _bars: list[Progress] = []
-
-
-def printable(text: str) -> str:
-    """Spell out control and direction characters, so that an id can neither drive the terminal nor forge a line."""
-    if text.isprintable():
-        return text
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 def sparkline(moods: Iterable[float]) -> str:

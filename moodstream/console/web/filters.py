@@ -8,7 +8,7 @@ from django.template import Library
 from django.utils import timezone
 
 from moodstream.console.database.models import OTHER_KIND
-from moodstream.views.terminal import printable
+from moodstream.plain_text import printable
 from streams.records import Evidence, Writing
 
 register = Library()

@@ -1,6 +1,13 @@
-"""Tables as plain lines, which are never cut to fit and read the same in a pipe."""
+"""Plain lines that are safe to print, and tables of them that are never cut to fit and read the same in a pipe."""
 
 from collections.abc import Iterator, Sequence
+
+
+def printable(text: str) -> str:
+    """Spell out control and direction characters, so that an id can neither drive the terminal nor forge a line."""
+    if text.isprintable():
+        return text
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 def aligned(rows: Sequence[Sequence[str]], left: int | None = None, gap: int = 2) -> Iterator[str]:
