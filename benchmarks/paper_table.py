@@ -61,9 +61,9 @@ def flags(run, options):
 def work(run, options):
     import torch
 
-    from model_store.scorer import Scorer
     from model_store.store import find_bundle
     from model_store.training.job import read_histories
+    from model_store.weights import load_scorer
     from moodstream.cli import app
     from streams.corpus.corpus import read_corpus
     from streams.corpus.labels import read_labels
@@ -75,7 +75,7 @@ def work(run, options):
 
     data, split = options.data / run.split(".")[0], "train" if options.quick else "test"
     histories = read_histories(read_corpus(data / f"{split}.zip"))
-    scorer, texts = Scorer.load(bundle), list(histories.values())
+    scorer, texts = load_scorer(bundle), list(histories.values())
     parts = [scorer.series(texts[at : at + SUBJECTS_AT_ONCE]) for at in range(0, len(texts), SUBJECTS_AT_ONCE)]
     decisions = {}
     for c, condition in enumerate(bundle.manifest.conditions):

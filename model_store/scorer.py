@@ -11,14 +11,12 @@ import numpy as np
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from model_store.bundle import Bundle
 from model_store.deciders import Floats, Series
 from model_store.dmem import Dmem, Summary
 from model_store.encoding import Encoding
 from model_store.errors import ModelError
 from model_store.text import own_words, plain
 from model_store.tokens import TOKEN, Ints, Tokens, Vocabulary, both_ends, turns
-from model_store.weights import load_model
 from model_store.windows import window_rows
 
 Result = TypeVar("Result")
@@ -73,17 +71,6 @@ class Scorer:
         self._threads = torch.get_num_threads()
         self._encoder_threads = ThreadPoolExecutor(self._threads, "encoder", _use_one_thread)
         self._scoring_threads = ThreadPoolExecutor(8, "scorer", _use_one_thread)
-
-    @staticmethod
-    def load(bundle: Bundle, device: str | None = None) -> "Scorer":
-        """The scorer of a bundle of any format. Raises `ModelError` if a file, a reader or the device is missing."""
-        model, vocabulary = load_model(bundle)
-        model, manifest = model.to(choose_device(device)), bundle.manifest
-        if manifest.cascade:
-            from model_store.cascade.scorer import CascadeScorer  # which imports this module
-
-            return CascadeScorer(model, vocabulary, bundle, manifest.cascade)
-        return Scorer(model, vocabulary, manifest.window, manifest.window_size)
 
     def encode(self, writings: Sequence[tuple[str, str]]) -> list[Encoding]:
         """One encoding for each title and text, as their authors sent them."""

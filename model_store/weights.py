@@ -10,9 +10,11 @@ import torch
 from torch import Tensor
 
 from model_store.bundle import DECIDERS, READERS, TOKENIZER, WEIGHTS, Bundle, Manifest, write_bundle
+from model_store.cascade.scorer import CascadeScorer
 from model_store.deciders import Decider, pack_deciders
 from model_store.dmem import Dmem
 from model_store.encoders import build_encoder
+from model_store.scorer import Scorer, choose_device
 from model_store.tokens import Vocabulary
 
 
@@ -54,6 +56,15 @@ def load_model(bundle: Bundle) -> tuple[Dmem, Vocabulary]:
     model = Dmem(build_encoder(manifest.encoder, manifest.encoder_config), outputs, manifest.hidden)
     model.load_state_dict(safetensors.torch.load(bundle.read(WEIGHTS)))
     return model.eval(), Vocabulary(bundle.read(TOKENIZER).decode())
+
+
+def load_scorer(bundle: Bundle, device: str | None = None) -> Scorer:
+    """The scorer of a bundle of any format. Raises `ModelError` if a file, a reader or the device is missing."""
+    model, vocabulary = load_model(bundle)
+    model, manifest = model.to(choose_device(device)), bundle.manifest
+    if manifest.cascade:
+        return CascadeScorer(model, vocabulary, bundle, manifest.cascade)
+    return Scorer(model, vocabulary, manifest.window, manifest.window_size)
 
 
 def _packed(tensors: Mapping[str, Tensor], half: bool) -> bytes:

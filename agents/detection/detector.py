@@ -18,6 +18,7 @@ from model_store.encoding import Encoding
 from model_store.errors import ModelError
 from model_store.scorer import Scorer
 from model_store.tokens import Ints
+from model_store.weights import load_scorer
 from streams.records import Alert, Writing
 
 LAST_ROUNDS = 5  # in which the paper lowers its thresholds
@@ -57,7 +58,7 @@ class Detector:
             self.deciders = [one.within(budget) for one in self.deciders if isinstance(one, Sequential)]
             if not self.deciders:
                 raise ModelError(f"the {self.decider} decider takes no budget: use --decider sequential")
-        self.scorer = scorer or Scorer.load(bundle, device)
+        self.scorer = scorer or load_scorer(bundle, device)
         self._track_type = track_type(max(one.width for one in self.deciders))
         tracks = np.zeros(len(self.conditions), self._track_type)
         tracks["moods"] = np.nan

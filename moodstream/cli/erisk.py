@@ -63,8 +63,8 @@ def submit(
     client = web_client(url, "--url", timeout, allow_http)
 
     from agents.detection.detector import Detector
-    from model_store.scorer import Scorer
     from model_store.store import find_bundle
+    from model_store.weights import load_scorer
     from moodstream.erisk.journal import Progress, open_journal
     from moodstream.erisk.lab import Lab
     from moodstream.erisk.rounds import take_part
@@ -77,7 +77,7 @@ def submit(
     condition = condition_name(condition) if condition else conditions[0] if len(conditions) == 1 else ""
     if condition not in conditions:
         raise CommandError(f"--condition must be one of {', '.join(conditions)}")
-    scorer = Scorer.load(bundle, device)
+    scorer = load_scorer(bundle, device)
     detectors = [Detector(bundle, name, rounds=rounds, scorer=scorer) for name in deciders or [bundle.manifest.decider]]
     setup = f"{condition} under {bundle.label} ({bundle.checksum[:12]}) with {', '.join(d.decider for d in detectors)}"
     task = sha256(f"{url.rstrip('/')} {token}".encode()).hexdigest()[:16]

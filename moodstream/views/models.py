@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import to_builtins
 
-from model_store.bundle import Bundle, open_bundle
+from model_store.bundle import Bundle, Cascade, open_bundle
 from model_store.errors import ModelError
 from model_store.store import bundle_folders, find_bundle
 from moodstream.evaluation.figures import MEASURES, written
@@ -75,6 +75,7 @@ def _lines(bundle: Bundle) -> Iterator[str]:
             ["Folder", str(bundle.folder)],
             ["Checksum", f"{bundle.checksum} (every file matches)"],
             ["Encoder", manifest.encoder],
+            *_cascade_rows(manifest.cascade),
             ["Window", f"{manifest.window}, of {manifest.window_size} writings"],
             ["Decider", manifest.decider],
         ]
@@ -91,6 +92,13 @@ def _lines(bundle: Bundle) -> Iterator[str]:
         if values:
             yield from ("", title)
             yield from _outline(values, "  ")
+
+
+def _cascade_rows(cascade: Cascade | None) -> Iterator[list[str]]:
+    if cascade:
+        for name, reader in cascade.readers.items():
+            yield [f"Reader, {name}", f"{reader.repository} at {reader.revision[:12]}"]
+        yield ["Languages", ", ".join(cascade.languages)]
 
 
 def _outline(values: Mapping[str, Any], indent: str) -> Iterator[str]:

@@ -11,7 +11,7 @@ from model_store.encoders.hugging_face import HuggingFace
 from model_store.errors import ModelError
 from model_store.scorer import Scorer
 from model_store.tokens import cut
-from model_store.weights import save_model
+from model_store.weights import load_scorer, save_model
 from tests.trainable import write_encoder
 
 TEXTS = ["tea", "a bus walk", "the dog the song the film"]
@@ -36,7 +36,7 @@ def test_a_bundle_scores_the_same_once_its_encoders_folder_is_gone(tmp_path):
     bundle = save_model(tmp_path / "bundle", model, vocabulary, deciders, name="a", version=1, decider="sequential")
     shutil.rmtree(tmp_path / "private")
     texts = [*TEXTS, "tea " * 4 * encoder.longest]
-    assert Scorer.load(bundle, "cpu").summarise(texts) == Scorer(model, vocabulary).summarise(texts)
+    assert load_scorer(bundle, "cpu").summarise(texts) == Scorer(model, vocabulary).summarise(texts)
     assert "private" not in json.dumps(bundle.manifest.encoder_config)
 
 

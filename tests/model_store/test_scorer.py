@@ -6,9 +6,10 @@ import torch
 
 from model_store.bundle import BUILT_IN, open_bundle
 from model_store.errors import ModelError
-from model_store.scorer import Scorer, choose_device
+from model_store.scorer import choose_device
 from model_store.text import MAX_CHARACTERS, normalise
 from model_store.tokens import MAX_TOKENS, TOKEN
+from model_store.weights import load_scorer
 from tests.behaviour import CASES
 from tests.bundles import MARKERS, keyword_bundle
 
@@ -23,7 +24,7 @@ def window_moods(scorer, summaries):
 
 
 def test_a_mood_does_not_depend_on_the_other_writings_in_its_batch():
-    scorer = Scorer.load(open_bundle(BUILT_IN))
+    scorer = load_scorer(open_bundle(BUILT_IN))
     together = window_moods(scorer, scorer.summarise(TEXTS))
     alone = window_moods(scorer, [scorer.summarise([text])[0] for text in TEXTS])
     assert np.ptp(together) > 0.9
@@ -32,7 +33,7 @@ def test_a_mood_does_not_depend_on_the_other_writings_in_its_batch():
 
 def test_the_default_device_gives_the_moods_of_the_plain_model_on_the_cpu():
     bundle = open_bundle(BUILT_IN)
-    scorer, plain = Scorer.load(bundle), Scorer.load(bundle, "cpu")
+    scorer, plain = load_scorer(bundle), load_scorer(bundle, "cpu")
     expected = plain.model.head(plain.model.summarise(plain.vocabulary.encode(TEXTS), 2048)).sigmoid().numpy()
     assert scorer.model.device.type == ("cuda" if torch.cuda.is_available() else "cpu")
     assert np.abs(window_moods(scorer, scorer.summarise(TEXTS))[:, 3:] - expected).max() < 0.01
@@ -40,7 +41,7 @@ def test_the_default_device_gives_the_moods_of_the_plain_model_on_the_cpu():
 
 @pytest.mark.parametrize("window", ["pooled", "concat"])
 def test_a_series_skips_empty_writings_and_keeps_subjects_apart(tmp_path, window):
-    scorer = Scorer.load(keyword_bundle(tmp_path / "bundle", ["self-harm"], window=window))
+    scorer = load_scorer(keyword_bundle(tmp_path / "bundle", ["self-harm"], window=window))
     ((marked, silent, calm),) = scorer.series([["tea", "", MARKERS["self-harm"], *["tea"] * 5], [""], ["tea"]])
     assert marked.seen.tolist() == [1, 3, 4, 5, 6, 7, 8]
     assert (marked.moods > 0.9).tolist() == [False, True, True, True, True, True, False]
@@ -49,13 +50,13 @@ def test_a_series_skips_empty_writings_and_keeps_subjects_apart(tmp_path, window
 
 
 def test_the_end_of_a_very_long_writing_is_read(tmp_path):
-    scorer = Scorer.load(keyword_bundle(tmp_path / "bundle", ["self-harm"]))
+    scorer = load_scorer(keyword_bundle(tmp_path / "bundle", ["self-harm"]))
     assert scorer.series([["tea " * 10_000 + MARKERS["self-harm"]]])[0][0].moods[0] > 0.9
 
 
 @pytest.mark.parametrize("padding", ["tea " * MAX_TOKENS, "." * 990_000], ids=["tokens", "characters"])
 def test_a_writing_over_the_limit_is_read_from_both_ends_and_marked_as_cut(tmp_path, padding):
-    scorer, marker = Scorer.load(keyword_bundle(tmp_path / "bundle", ["self-harm"])), MARKERS["self-harm"]
+    scorer, marker = load_scorer(keyword_bundle(tmp_path / "bundle", ["self-harm"])), MARKERS["self-harm"]
     encodings = scorer.encode([(marker, padding), ("", f"{padding} {marker}"), ("", f"{padding} {marker} {padding}")])
     assert all(encoding.cut for encoding in encodings)
     solo = window_moods(scorer, [encoding.summary for encoding in encodings])[:, 1]
@@ -63,7 +64,7 @@ def test_a_writing_over_the_limit_is_read_from_both_ends_and_marked_as_cut(tmp_p
 
 
 def test_no_more_than_the_limit_is_encoded_and_reddits_longest_post_is_whole():
-    scorer = Scorer.load(open_bundle(BUILT_IN))
+    scorer = load_scorer(open_bundle(BUILT_IN))
     at_limit, over = scorer.tokenise(["." * MAX_TOKENS, "." * MAX_CHARACTERS])
     assert (at_limit.cut, over.cut) == (False, True)
     assert len(at_limit.ids) == len(over.ids) == MAX_TOKENS * TOKEN.itemsize

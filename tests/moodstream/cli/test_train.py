@@ -8,8 +8,8 @@ import torch
 
 from model_store.bundle import DECIDERS, WEIGHTS
 from model_store.deciders import NAMES, load_deciders
-from model_store.scorer import Scorer
 from model_store.store import find_bundle
+from model_store.weights import load_scorer
 from moodstream.cli import app
 from tests.bundles import MARKERS, keyword_bundle
 from tests.commands import MOODSTREAM
@@ -58,7 +58,7 @@ def train(tmp_path):
 
 def separates(bundle, marker=MARKERS["depression"], condition=0):
     """Whether new subjects who use `marker` all peak above those who do not, in windows and in single writings."""
-    series = Scorer.load(bundle, "cpu").series(list(histories(marker=marker, seed=9).values()))[condition]
+    series = load_scorer(bundle, "cpu").series(list(histories(marker=marker, seed=9).values()))[condition]
     highest = np.array([[one.moods.max(), one.solo.max()] for one in series])
     return bool((highest[1::2].min(0) > highest[::2].max(0)).all())
 

@@ -3,8 +3,8 @@
 import json
 import shlex
 
-from model_store.scorer import Scorer
 from model_store.store import find_bundle
+from model_store.weights import load_scorer
 from moodstream.console.database.models import AuditEntry, Case, FiledAlert, Verdict
 from moodstream.console.review import work
 from tests.bundles import MARKERS
@@ -80,6 +80,6 @@ def test_train_learns_from_the_export_what_the_reviewers_told_apart(rig, console
     quickly = ["--set=epochs=4", "--set=steps=15", "--set=rate=0.02", "--set=encoder_rate=0.02", "--device=cpu"]
     label, error = command(*suggested, *quickly, environ=console_env)
     assert error is None
-    scorer = Scorer.load(find_bundle(rig.config.home, label.strip()), "cpu")
+    scorer = load_scorer(find_bundle(rig.config.home, label.strip()), "cpu")
     confirmed, rejected = (series.solo[0] for series in scorer.series([[f"the {real}"], [f"the {false}"]])[0])
     assert confirmed > 0.5 > rejected
