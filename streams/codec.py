@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime
 from functools import lru_cache
 from time import time as unix_now
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from msgspec import DecodeError, Raw, Struct, ValidationError
 from msgspec.json import Decoder, Encoder
@@ -22,9 +22,9 @@ class _Received(Struct, gc=False):
     text: str | None = None
     id: str | int | None = None
     title: str | None = None
-    time: Raw = Raw()  # read apart from the rest, since no value in it may cost the writing
+    time: Raw = Raw()  # read apart from the rest, so that a bad time does not reject the writing
     url: Any = None
-    deleted: bool | None = None
+    deleted: bool | Literal[0, 1] | None = None
 
 
 class _Sent(Struct, gc=False, omit_defaults=True):

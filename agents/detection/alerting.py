@@ -20,7 +20,7 @@ class Signal(NamedTuple):
     encoding: Encoding
     seen: int
     step: int
-    condition: int  # its index
+    condition_index: int
     solo: float  # the writing's mood when read alone
     probability: float
     fired: bool
@@ -36,7 +36,7 @@ class Alerter:
 
     def take(self, state: State, signal: Signal) -> State:
         """The subject's state with this signal among its evidence, and in its case if the decider fired."""
-        writing, condition = signal.writing, self._conditions[signal.condition]
+        writing, condition = signal.writing, self._conditions[signal.condition_index]
         latest = _candidate(signal)
         candidates = remember(state.evidence.get(condition, b""), latest)
         evidence, cases = pack_candidates(candidates), state.cases
@@ -58,12 +58,12 @@ class Alerter:
         return Alert(
             id=id,
             subject=signal.writing.subject,
-            condition=self._conditions[signal.condition],
+            condition=self._conditions[signal.condition_index],
             time=time,
             writing_id=signal.writing.id,
             writings_seen=signal.seen,
             probability=round(signal.probability, 3),
-            moods=self._timeline.recent_moods(signal.step, signal.condition),
+            moods=self._timeline.recent_moods(signal.step, signal.condition_index),
             evidence=as_evidence(evidence),
             decider=self._decider,
             model=self._model,
@@ -81,7 +81,7 @@ def _candidate(signal: Signal) -> Candidate:
         time=writing.time or datetime.now(UTC),
         place=writing.place,
         mood=round(signal.solo, 3),
-        span=encoding.spans[signal.condition] if encoding.spans else None,
+        span=encoding.spans[signal.condition_index] if encoding.spans else None,
         acuity=round(encoding.acuity, 3),
         urgent=encoding.urgent,
     )

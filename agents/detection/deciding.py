@@ -53,7 +53,7 @@ class Timeline:
         self._probabilities[starts - 1] = tracks["probability"]
         self._moods[self._steps], self._probabilities[self._steps] = moods, probabilities
 
-        # A row without a step takes the index before it, which is the highest so far.
+        # A row without a step shows its subject's previous entry. Indices only rise, so a running maximum finds that.
         self._by_row = np.empty(len(groups.rows), np.int64)
         self._by_row[groups.rows] = np.repeat(starts - 1, groups.row_counts)
         self._by_row[groups.step_rows] = self._steps

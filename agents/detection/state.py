@@ -1,4 +1,4 @@
-"""What the detector remembers of a subject. Its size is bounded, and it holds no text under a pooled window."""
+"""What the detector remembers of a subject. Its size is bounded. Only a `concat` bundle's holds any text."""
 
 import numpy as np
 from msgspec import Struct, structs

@@ -35,7 +35,7 @@ class Distribution(Collector):
 
 
 class Drift(Collector):
-    """How far recent moods lie from the bundle's validation moods: the share that would have to change tenth."""
+    """How far recent moods lie from the bundle's validation moods: the total variation distance of their histograms."""
 
     def __init__(self) -> None:
         self.restart({})

@@ -18,7 +18,7 @@ from agents.monitoring.health import Health
 @contextmanager
 def serve(host: str, port: int | None, health: Health) -> Iterator[str]:
     """Yields the URL. With no `port`, takes the first free one of a few, so that workers can share a machine."""
-    probes = {"/healthz": health.unalive, "/readyz": health.unready}
+    probes = {"/healthz": health.liveness_problems, "/readyz": health.unready}
 
     class Handler(BaseHTTPRequestHandler):
         timeout = 10

@@ -50,7 +50,7 @@ class Health:
     def unready(self) -> list[str]:
         return sorted({*self._problems.copy().values(), *self._stall(_READY_SECONDS)})
 
-    def unalive(self) -> list[str]:
+    def liveness_problems(self) -> list[str]:
         return self._stall(self._live_seconds)
 
     def failed(self, source: object, service: str, error: BaseException | None) -> None:

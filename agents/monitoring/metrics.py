@@ -51,7 +51,7 @@ for _collector in (DELAY, MOOD, DRIFT):
     REGISTRY.register(_collector)
 # A series that starts at zero lets Prometheus see its first increase.
 for _counter, _labels in (
-    (SKIPPED, ("repeat", "erased", "expired")),
+    (SKIPPED, ("repeat", "erased", "expired", "known_id")),
     (REJECTS, (*REASONS, "unscorable")),
     (PARTLY_READ, ("cut", "unreadable")),
     (RETRIES, ("kafka", "redis")),

@@ -5,6 +5,7 @@ Those ids stay in the fields i0 … i_ of the subject's hash, and are only ever 
 
 import struct
 from collections.abc import Iterable, Mapping
+from typing import Literal
 
 from xxhash import xxh3_64_digest
 
@@ -14,12 +15,12 @@ from agents.store.series import CHUNK_FIELDS
 
 _ID_FIELDS = numbered_fields("i", 64)
 _ENTRY = struct.Struct("<8sI")  # an id's hash, and its writing's time in seconds
-# A mood this far above the one that was recorded for the writing means that its words have changed for the worse.
-_CLEAR_RISE = 0.5
+_ALARMING, _CERTAIN = 0.5, 0.99
+_CLEAR_RISE = 20  # times the odds of the recorded mood
 _TRUE = encode(True)
 
 
-def began_in_it(head: bytes | None) -> bool:
+def may_have_ids(head: bytes | None) -> bool:
     """Whether a subject may have such ids, without decoding its head: `began_in_format_1` is a head's last byte."""
     return head is not None and (format_of(head) == 1 or head.endswith(_TRUE))
 
@@ -35,21 +36,24 @@ def counted_at(history: History, writing_id: str) -> int | None:
     return next((time for known, time in _ENTRY.iter_unpack(history.fields.get(name) or b"") if known == hashed), None)
 
 
-def further_fields(history: History, writing_ids: Iterable[str]) -> set[bytes]:
-    """What else must be loaded: past alerts to migrate the state, and the series for `is_alarming_edit`."""
+def alert_and_series_fields(history: History, writing_ids: Iterable[str]) -> set[bytes]:
+    """What else must be loaded: past alerts to migrate the state, and the series for `judge`."""
     known = any(counted_at(history, id) is not None for id in writing_ids)
     return {*(ALERT_FIELDS if history.head.format == 1 else ()), *(CHUNK_FIELDS if known else ())}
 
 
-def is_alarming_edit(history: History, seconds: int, moods: Mapping[str, float]) -> bool:
-    """Whether words with these `moods`, read alone, cannot be the ones that were counted at that time.
+def judge(history: History, seconds: int, moods: Mapping[str, float]) -> Literal["repeat", "edit", "doubtful"]:
+    """What to make of words with these `moods`, read alone, under an id that format 1 counted at that time.
 
-    Anything else under the known id passes for a repeat: counting those would count a whole replay twice.
+    Harmless words pass for a repeat, or a replay would count twice. Alarming words are an edit if the mood recorded
+    for that writing was far lower. Otherwise they are most likely a repeat, but are reported in case they are not.
     """
-    if max(moods.values()) <= _CLEAR_RISE:
-        return False
+    alarming = {condition: min(mood, _CERTAIN) for condition, mood in moods.items() if mood > _ALARMING}
+    if not alarming:
+        return "repeat"
     recorded = [point.moods for point in history.series() if point.time.timestamp() == seconds]
-    return any(
-        mood > max((then.get(condition, 0) for then in recorded), default=0) + _CLEAR_RISE
-        for condition, mood in moods.items()
-    )
+    for condition, now in alarming.items():
+        then = max((point.get(condition, 0) for point in recorded), default=0)
+        if now * (1 - then) > _CLEAR_RISE * then * (1 - now):
+            return "edit"
+    return "doubtful"

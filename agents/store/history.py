@@ -30,7 +30,7 @@ _FINGERPRINT_BYTES = 8
 _BUCKET_BYTES = 174 * _FINGERPRINT_BYTES
 
 
-class Head(Struct, array_like=True, gc=False):
+class SubjectHead(Struct, array_like=True, gc=False):
     format: int = FORMAT
     state: bytes = b""
     arrived_ms: int = 0  # when its latest writing reached Kafka
@@ -38,10 +38,10 @@ class Head(Struct, array_like=True, gc=False):
     newest_chunk: Chunk | None = None
     chunks: int = 0  # how many have gone into the ring
     alerts: int = 0  # the same
-    began_in_format_1: bool = False  # keep it last: `format_1.began_in_it` reads it undecoded
+    began_in_format_1: bool = False  # keep it last: `format_1.may_have_ids` looks at a head's last byte
 
 
-_HEADS = msgpack.Decoder(Head)
+_HEADS = msgpack.Decoder(SubjectHead)
 
 
 def bucket_of(fingerprint: bytes) -> bytes:
@@ -61,12 +61,12 @@ class History:
 
     def __init__(self, fields: Fields, erasure: Erasure | None = None) -> None:
         self._revision, stored = fields.get(REVISION), fields.get(HEAD)
-        self.head = head = Head() if stored is None else decode_head(_HEADS, stored)
+        self.head = head = SubjectHead() if stored is None else decode_head(_HEADS, stored)
         self.fields = fields
         self._changes: dict[bytes, bytes] = {}
         self._replaces = False
         if erasure and (head.erasure is None or head.erasure.time_ms < erasure.time_ms):
-            self.head, self.fields, self._replaces = Head(erasure=erasure), {}, True
+            self.head, self.fields, self._replaces = SubjectHead(erasure=erasure), {}, True
         elif head.format == 1:
             head.began_in_format_1 = bool(head.state)
 
@@ -85,7 +85,7 @@ class History:
         mark = deletion_mark(writing_id)
         return mark in (self.fields.get(bucket_of(mark)) or b"")
 
-    def remember(self, fingerprint: bytes) -> bool:
+    def add_fingerprint(self, fingerprint: bytes) -> bool:
         """Whether the fingerprint is new. A full bucket forgets its oldest."""
         name = bucket_of(fingerprint)
         bucket = self._changes.get(name) or self.fields.get(name) or b""
@@ -93,6 +93,12 @@ class History:
             return False
         self._changes[name] = (bucket + fingerprint)[-_BUCKET_BYTES:]
         return True
+
+    def may_have_forgotten(self, fingerprint: bytes, arrived_ms: int) -> bool:
+        """Whether later writings have filled the bucket in which this one's fingerprint would be."""
+        return (
+            arrived_ms < self.head.arrived_ms and len(self.fields.get(bucket_of(fingerprint)) or b"") >= _BUCKET_BYTES
+        )
 
     def add_to_series(self, seen: int, model: str, conditions: tuple[str, ...], row: bytes) -> None:
         head, chunk = self.head, self.head.newest_chunk

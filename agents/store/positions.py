@@ -27,17 +27,19 @@ class Position(Struct, frozen=True):
     # How many of those records were not scored, and how many only in part, each by reason. `status` shows them.
     skipped: dict[str, int] = {}
     partly_read: dict[str, int] = {}
+    rereading_until: int = 0  # the offset that it had reached when an eviction made it go back
 
 
-class _Head(Struct, array_like=True):
+class _PositionHead(Struct, array_like=True):
     format: int
     topic: str
     offset: int
     skipped: dict[str, int] = {}
     partly_read: dict[str, int] = {}
+    rereading_until: int = 0
 
 
-_HEADS = msgpack.Decoder(_Head)
+_HEADS = msgpack.Decoder(_PositionHead)
 _OUTBOXES = msgpack.Decoder(tuple[Message, ...])
 
 
@@ -46,12 +48,16 @@ def read_position(fields: Fields) -> Position:
     if stored is None:
         return Position()
     head, messages = decode_head(_HEADS, stored), _OUTBOXES.decode(outbox) if outbox else ()
-    return Position(fields[REVISION], head.topic, head.offset, messages, head.skipped, head.partly_read)
+    return Position(
+        fields[REVISION], head.topic, head.offset, messages, head.skipped, head.partly_read, head.rereading_until
+    )
 
 
 def write_position(partition: int, position: Position) -> Write:
     """It applies only if Redis is still at the position's `revision`."""
-    head = _Head(FORMAT, position.topic or "", position.offset, position.skipped, position.partly_read)
+    head = _PositionHead(
+        FORMAT, position.topic or "", position.offset, position.skipped, position.partly_read, position.rereading_until
+    )
     return Write(partition_key(partition), position.revision, {HEAD: encode(head), OUTBOX: encode(position.outbox)})
 
 

@@ -14,7 +14,7 @@ from redis.exceptions import ConnectionError as Unreachable
 
 from agents.errors import WorkerError
 from agents.store.hashes import HEAD, REVISION, Fields, Write, encode, partition_key, subject_key
-from agents.store.history import Head
+from agents.store.history import SubjectHead
 from agents.store.positions import OUTBOX, Position, read_position
 from agents.store.presence import Presence
 from agents.store.server import Server, describe_server
@@ -100,11 +100,11 @@ class Store:
             some = erasures[start : start + 1000]
             arguments: list[Any] = [os.urandom(8)]
             for erasure in some:
-                arguments += (erasure.time_ms, encode(Head(erasure=erasure)), erasure.time_ms + _TOMBSTONE_MS)
+                arguments += (erasure.time_ms, encode(SubjectHead(erasure=erasure)), erasure.time_ms + _TOMBSTONE_MS)
             await self._erase(self._prefixed(subject_key(erasure.digest) for erasure in some), arguments)
 
     async def ensure_erased(self, erasures: Mapping[str, Erasure]) -> None:
-        """`erase`, unless Redis bears the mark of just these erasures. One restored from a backup will not."""
+        """`erase`, unless a note in Redis says that exactly these are done. A restored backup has an older note."""
         if erasures is not self._erasures:
             times = [erasure.time_ms for erasure in erasures.values()]
             self._erasures, self._erasures_mark = erasures, b"1:%d:%d" % (len(times), sum(times))

@@ -26,14 +26,16 @@ class Agents:
     committer: Committer
 
     def __post_init__(self) -> None:
-        self.fetched, self.scored = self.app.add_agent(self.score), self.app.add_agent(self.decide)
+        self.fetched = self.app.channel_to_agent(self.score)
+        self.scored = self.app.channel_to_agent(self.decide)
         self._scorer_is_free = asyncio.Semaphore(1)
         self._stopping = False
         self.batches_in_hand = 0
 
     async def fetch(self) -> None:
         """Feeds the first agent. It waits until that one is free, so that a batch has all that has arrived by then."""
-        while await self._scorer_is_free.acquire():
+        while True:
+            await self._scorer_is_free.acquire()
             batch = await self.fetcher.next_batch()
             if self._stopping:
                 return
@@ -41,14 +43,14 @@ class Agents:
             await self.fetched.put(batch)
 
     async def score(self, stream: AsyncIterable[Batch]) -> None:
-        """DMEM encodes each writing. No subject's state is involved."""
+        """The model reads each writing alone, and gives its summary and acuity. No subject's state is involved."""
         async for batch in stream:
             await self.encode(batch)
             await self.scored.put(batch)
             self._scorer_is_free.release()
 
     async def decide(self, stream: AsyncIterable[Batch]) -> None:
-        """Batches are committed one at a time, in order. `Committer.commit` has the steps."""
+        """Summaries become moods, alerts and saved state, in `Committer.commit`. Then the group's offsets follow."""
         async for batch in stream:
             try:
                 plan = await self.committer.commit(batch)

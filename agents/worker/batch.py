@@ -38,7 +38,7 @@ class Arrival(Struct, gc=False):
     encoding: Encoding = Encoding()
 
 
-class Refusal(Struct, frozen=True):
+class Rejected(Struct, frozen=True):
     """A record that goes to the rejects topic."""
 
     partition: int
@@ -58,19 +58,19 @@ class Batch:
     detector: Detector
     arrivals: list[Arrival] = field(default_factory=list)
     deletions: list[Arrival] = field(default_factory=list)
-    refusals: list[Refusal] = field(default_factory=list)
+    rejected: list[Rejected] = field(default_factory=list)
     lost: dict[int, int] = field(default_factory=dict)  # how many offsets of each span Kafka had deleted unread
-    seek: int = 0  # how many times the fetcher had gone to Redis's positions
+    seek_count: int = 0  # how many times the fetcher had gone to Redis's positions
     records: int = 0
     tokens: int = 0
     tokens_by_partition: Counter[int] = field(default_factory=Counter)
     seconds: float = 0  # of its slowest `work_in_thread`, which sizes the next batch
 
-    def add(self, record: Arrival | Refusal) -> None:
+    def add(self, record: Arrival | Rejected) -> None:
         self.records += 1
         self.tokens += record.tokens
-        if isinstance(record, Refusal):
-            self.refusals.append(record)
+        if isinstance(record, Rejected):
+            self.rejected.append(record)
         else:
             (self.deletions if record.writing.deleted else self.arrivals).append(record)
 
@@ -84,10 +84,10 @@ class Batch:
     def reject_unscorable(self, one: Arrival, cause: str) -> None:
         self.arrivals.remove(one)
         reject = Reject(place=one.writing.place, time=arrival(one.arrived_ms), reason="unscorable", detail=cause)
-        self.refusals.append(Refusal(one.partition, one.offset, one.tokens, reject))
+        self.rejected.append(Rejected(one.partition, one.offset, one.tokens, reject))
 
 
-def decode(record: ConsumerRecord, read_before: int, expiry_ms: int) -> Arrival | Refusal:
+def decode(record: ConsumerRecord, read_before: int, expiry_ms: int) -> Arrival | Rejected:
     """`read_before` is the offset up to which the group has read this partition already."""
     partition, offset, arrived_ms = record.partition, record.offset, record.timestamp
     place = f"{record.topic}:{partition}:{offset}"
@@ -101,7 +101,7 @@ def decode(record: ConsumerRecord, read_before: int, expiry_ms: int) -> Arrival 
         writing = decode_writing(record.value, place, record.timestamp)
     except Malformed as error:
         reject = Reject(place=place, time=arrival(arrived_ms), reason=error.reason, detail=str(error))
-        return Refusal(partition, offset, min(len(record.value or b"") // 4, MAX_TOKENS), reject)
+        return Rejected(partition, offset, min(len(record.value or b"") // 4, MAX_TOKENS), reject)
     identity = (subject_digest(writing.subject), fingerprint(writing))
     return Arrival(partition, offset, estimate_tokens(writing), arrived_ms, writing, *identity)
 

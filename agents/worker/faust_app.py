@@ -39,7 +39,7 @@ class App(faust.App):
             producer_request_timeout=REQUEST_SECONDS,
         )
 
-    def add_agent(self, body: Callable[[Any], Awaitable[None]]) -> Any:
+    def channel_to_agent(self, body: Callable[[Any], Awaitable[None]]) -> Any:
         """Runs `body` as an agent on a new channel that holds one event, and returns that channel to `put` into."""
         channel = self.channel(maxsize=1)
 

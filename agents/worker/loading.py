@@ -20,13 +20,13 @@ async def load(store: Store, batch: Batch) -> Stored:
     for one in batch.deletions:
         buckets[one.digest].add(bucket_of(deletion_mark(one.writing.id)))
     positions, subjects = await store.load(batch.spans, buckets)
-    if older := {digest for digest, fields in subjects.items() if format_1.began_in_it(fields[HEAD])}:
+    if older := {digest for digest, fields in subjects.items() if format_1.may_have_ids(fields[HEAD])}:
         ids: dict[str, list[str]] = {digest: [] for digest in older}
         for one in batch.arrivals:
             if one.digest in older:
                 ids[one.digest].append(one.writing.id)
         await _load_more(store, subjects, {digest: format_1.id_fields(ids[digest]) for digest in older})
-        further = {digest: format_1.further_fields(History(subjects[digest]), ids[digest]) for digest in older}
+        further = {digest: format_1.alert_and_series_fields(History(subjects[digest]), ids[digest]) for digest in older}
         await _load_more(store, subjects, further)
     return positions, subjects
 

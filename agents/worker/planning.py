@@ -55,12 +55,11 @@ class Plan:
 def plan_commit(batch: Batch, positions: Mapping[int, Position], subjects: Mapping[str, Fields], rules: Rules) -> Plan:
     """Records before their partition's position were counted by an earlier commit, and are left out.
 
-    A writing that the detector fails on is moved to the batch's refusals.
+    A writing that the detector fails on is moved to the batch's `rejected`.
     """
     plan = Plan()
     histories = {digest: History(fields, rules.erasures.get(digest)) for digest, fields in subjects.items()}
-    uncounted = [one for one in batch.arrivals if one.offset >= positions[one.partition].offset]
-    new = list(_admit(uncounted, histories, rules, _repeats_from_format_1(uncounted, histories, batch.detector), plan))
+    new = list(_admit(batch, positions, histories, rules, plan))
     deletions = [one for one in batch.deletions if one.offset >= positions[one.partition].offset]
     digests = {one.writing.subject: one.digest for one in (*new, *deletions)}
     states = {subject: state for subject, digest in digests.items() if (state := histories[digest].state())}
@@ -76,46 +75,61 @@ def plan_commit(batch: Batch, positions: Mapping[int, Position], subjects: Mappi
         if rules.scores:
             _queue_scores(batch.detector, arrivals, outcome, plan)
     for one in deletions:
-        histories[one.digest].remember(deletion_mark(one.writing.id))
-    for refusal in batch.refusals:
-        if refusal.offset >= positions[refusal.partition].offset:
-            change = plan.changes[refusal.partition]
-            change.rejected[refusal.reject.reason] += 1
-            change.messages.append(Message("rejects", None, encode(refusal.reject)))
+        history = histories[one.digest]
+        history.add_fingerprint(deletion_mark(one.writing.id))
+        # A notice can come before its subject's first writing, and must then expire by itself.
+        history.head.arrived_ms = history.head.arrived_ms or one.arrived_ms
+    for record in batch.rejected:
+        if record.offset >= positions[record.partition].offset:
+            change = plan.changes[record.partition]
+            change.rejected[record.reject.reason] += 1
+            change.messages.append(Message("rejects", None, encode(record.reject)))
 
     for partition in batch.spans:
-        plan.positions[partition] = moved = _moved(positions[partition], batch, partition, plan, rules)
+        plan.positions[partition] = moved = _next_position(positions[partition], batch, partition, plan, rules)
         if moved.outbox or moved != positions[partition]:
             plan.writes.append(write_position(partition, moved))
-    for subject, state in states.items():
-        history = histories[digest := digests[subject]]
-        plan.writes.append(history.write(digest, state, history.head.arrived_ms + rules.expiry_ms))
+    for subject, digest in digests.items():
+        history = histories[digest]
+        plan.writes.append(history.write(digest, states.get(subject), history.head.arrived_ms + rules.expiry_ms))
     return plan
 
 
 def _admit(
-    arrivals: Sequence[Arrival], histories: Mapping[str, History], rules: Rules, repeats: set[str], plan: Plan
+    batch: Batch, positions: Mapping[int, Position], histories: Mapping[str, History], rules: Rules, plan: Plan
 ) -> Iterator[Arrival]:
-    """The writings to score. Every other one is counted in the plan, by its reason."""
+    """The writings to score. Every other one past its partition's position is counted in the plan, by its reason."""
+    arrivals = [one for one in batch.arrivals if one.offset >= positions[one.partition].offset]
+    verdicts = _judge_format_1_ids(arrivals, histories, batch.detector)
     expired_ms = time.time() * 1000 - rules.expiry_ms
     for one in arrivals:
-        history = histories[one.digest]
+        history, verdict = histories[one.digest], verdicts.get((one.partition, one.offset))
         head = history.head
         if head.erasure and head.erasure.covers(rules.topic, one.partition, one.offset):
             plan.changes[one.partition].skipped["erased"] += 1
         elif one.arrived_ms < expired_ms:
             plan.changes[one.partition].skipped["expired"] += 1
-        elif one.writing.place in repeats or not history.remember(one.fingerprint):
+        elif verdict == "doubtful":
+            plan.changes[one.partition].skipped["known_id"] += 1
+        elif (
+            verdict == "repeat"
+            # A subject that survived an eviction has counted this, though it may no longer have the fingerprint.
+            or (
+                one.offset < positions[one.partition].rereading_until
+                and history.may_have_forgotten(one.fingerprint, one.arrived_ms)
+            )
+            or not history.add_fingerprint(one.fingerprint)
+        ):
             plan.changes[one.partition].repeats += 1
         else:
             head.arrived_ms = max(head.arrived_ms, one.arrived_ms)
             yield one
 
 
-def _repeats_from_format_1(
+def _judge_format_1_ids(
     arrivals: Sequence[Arrival], histories: Mapping[str, History], detector: Detector
-) -> set[str]:
-    """The places of the writings that repeat one from before Redis kept fingerprints."""
+) -> dict[tuple[int, int], str]:
+    """By partition and offset, `format_1.judge` of each writing whose id was counted before Redis kept fingerprints."""
     known = [
         (one, history, seconds)
         for one in arrivals
@@ -123,12 +137,13 @@ def _repeats_from_format_1(
         and (seconds := format_1.counted_at(history, one.writing.id)) is not None
     ]
     if not known:
-        return set()
+        return {}
     solo = detector.advance({}, [one.writing for one, *_ in known], [one.encoding for one, *_ in known]).solo
     return {
-        one.writing.place
+        (one.partition, one.offset): format_1.judge(
+            history, seconds, dict(zip(detector.conditions, moods, strict=True))
+        )
         for (one, history, seconds), moods in zip(known, solo.tolist(), strict=True)
-        if not format_1.is_alarming_edit(history, seconds, dict(zip(detector.conditions, moods, strict=True)))
     }
 
 
@@ -185,7 +200,7 @@ def _queue_scores(detector: Detector, arrivals: Sequence[Arrival], outcome: Outc
             plan.changes[one.partition].messages.append(Message("scores", score.subject.encode(), encode(score)))
 
 
-def _moved(old: Position, batch: Batch, partition: int, plan: Plan, rules: Rules) -> Position:
+def _next_position(old: Position, batch: Batch, partition: int, plan: Plan, rules: Rules) -> Position:
     span, change = batch.spans[partition], plan.changes[partition]
     lost = Counter(lost=batch.lost.get(partition, 0) if old.offset == span.start else 0)
     return Position(
@@ -195,6 +210,7 @@ def _moved(old: Position, batch: Batch, partition: int, plan: Plan, rules: Rules
         (*old.outbox, *change.messages),
         skipped=dict(Counter(old.skipped) + change.skipped + change.rejected + lost),
         partly_read=dict(Counter(old.partly_read) + change.partly_read),
+        rereading_until=old.rereading_until,
     )
 
 

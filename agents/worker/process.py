@@ -6,6 +6,7 @@ import logging
 import os
 import signal
 import socket
+import threading
 from collections.abc import Awaitable
 from contextlib import AsyncExitStack, ExitStack, suppress
 from dataclasses import dataclass
@@ -40,14 +41,18 @@ def run(settings: Settings) -> None:
     loop = asyncio.new_event_loop()
     asyncio.set_event_loop(loop)
     worker = Worker(settings, loop)
+    status = 1
     try:
         loop.run_until_complete(worker.run())
+        status = 0
     finally:
         # What the libraries say as the process ends would bury the one line that matters.
         logging.disable()
-    if worker.agents and worker.agents.batches_in_hand:
-        # Python would wait for the thread that is still scoring the batch that was given up on.
-        os._exit(0)
+        if worker.agents and worker.agents.batches_in_hand:
+            # At exit, Python would wait for the thread that is still scoring the batch that was given up on.
+            deadline = threading.Timer(1, os._exit, [status])
+            deadline.daemon = True
+            deadline.start()
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,11 @@ from agents.worker.planning import Change, Plan
 
 log = logging.getLogger(__name__)
 
-# By reason, which is also the log line's `event`.
+# By reason, which is also the log line's `event`. A new reason also goes into `metrics`, to start at zero.
 _WARNINGS = {
     "erased": "Skipping writings that reached Kafka before their subject was erased",
     "expired": "Skipping writings that reached Kafka longer ago than the expiry",
+    "known_id": "Skipping alarming writings under ids that 0.1.0 counted. They may be edits: look at them by hand",
     "cut": "Reading only the start and the end of writings that are over the limit of tokens",
     "unreadable": "Some writings are in a language or script that the model cannot read",
     "held": "Holding back follow-ups over the limit of one an hour; `moodstream subject show` counts a subject's",

@@ -31,15 +31,17 @@ class Upkeep:
         metrics.REDIS_LIMIT.set(server.limit_bytes)
         metrics.REDIS_MAY_EVICT.set(bool(server.refusal))
         self.redis_is_safe = not server.refusal and not server.has_lost_keys
+        if server.has_lost_keys:
+            # At once, even under a bad policy: Redis forgets its count of evictions when it is restarted to mend that.
+            self._health.report("evictions", "Redis has evicted keys")
+            message = "Redis has evicted keys. The topic will be read again; what it no longer holds of them is lost"
+            log.error(message, extra={"event": "evicted"})
+            await self._rewind_every_partition()
+            await self._store.mark_evictions_handled(server)
         if server.refusal:
             self._health.report("evictions", server.refusal)
             log.error("Scoring nothing, since %s", server.refusal, extra={"event": "eviction_policy"})
         else:
-            if server.has_lost_keys:
-                self._health.report("evictions", "Redis has evicted keys")
-                log.error("Redis has evicted keys; reading the whole topic again", extra={"event": "evicted"})
-                await self._rewind_every_partition()
-                await self._store.mark_evictions_handled(server)
             self._health.resolve("evictions")
             self.redis_is_safe = True
         await self._store.ensure_erased(self._broker.control.erasures)
@@ -47,11 +49,20 @@ class Upkeep:
     async def _rewind_every_partition(self) -> None:
         """Every worker then finds Redis behind, and rebuilds. Subjects that survived know their writings as repeats."""
         while True:
-            positions = await self._store.positions(self._broker.topic.partitions)
+            partitions = self._broker.topic.partitions
             writes = [
-                write_position(partition, Position(position.revision, position.topic, 0, position.outbox))
-                for partition, position in positions.items()
-                if position.topic
+                write_position(
+                    number,
+                    Position(
+                        old.revision,
+                        old.topic,
+                        min(old.offset, partitions[number].first),
+                        old.outbox,
+                        rereading_until=max(old.offset, old.rereading_until),
+                    ),
+                )
+                for number, old in (await self._store.positions(partitions)).items()
+                if old.topic
             ]
             if await self._store.save(writes):
                 return

@@ -99,6 +99,7 @@ def test_a_worker_carries_on_where_the_release_stopped(upgraded):
     assert unsent.id == SHOWN["dee"]["alerts"][0]["id"]
     found = [(alert.subject, alert.writings_seen, alert.follows) for alert in new]
     assert found == [("ann", 7, released[0].id), ("bob", 41, None), ("dee", 2, unsent.id)]
+    assert rig.status().skipped.keys() == {"known_id"}
     assert sorted(one.id for one in new[1].evidence) == ["day-39", "day-40"]
     for name, moods in fault_free(rig.bundle, kept + later)[0].items():
         stored = [point.moods["self-harm"] for point in rig.subject(name).series]

@@ -139,7 +139,7 @@ def test_damaged_bytes_decode_or_raise_malformed_and_nothing_else(junk, at, cut)
         assert error.reason in REASONS
 
 
-values = st.sampled_from([None, True, 3, 0.5, [], {}, "", " ", "ann", "[deleted]", "x" * 256, "x" * 257])
+values = st.sampled_from([None, True, 0, 1, 3, 0.5, [], {}, "", " ", "ann", "[deleted]", "x" * 256, "x" * 257])
 
 
 @seeded

@@ -16,7 +16,7 @@ _COMMIT_SECONDS = 0.25
 
 
 class Consumer:
-    """The group's offsets only measure lag and reveal a loss: where to read from is Redis's to say."""
+    """Reading starts at the positions in Redis. The group's offsets only measure lag, and reveal a loss in Redis."""
 
     def __init__(self, kafka: Kafka) -> None:
         self.client = AIOKafkaConsumer(

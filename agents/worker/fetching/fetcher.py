@@ -73,7 +73,7 @@ class Fetcher:
 
     def rewind(self, batch: Batch) -> None:
         """Go back to the positions in Redis, unless that has been done since this batch was fetched."""
-        if batch.seek == self._seeks:
+        if batch.seek_count == self._seeks:
             self._assignment = None
 
     async def _try_to_fetch(self, detector: Detector) -> Batch | None:
@@ -91,7 +91,7 @@ class Fetcher:
         return batch
 
     async def _fetch(self, assignment: frozenset[TopicPartition], detector: Detector) -> Batch | None:
-        batch, client = Batch({}, detector, seek=self._seeks), self._consumer.client
+        batch, client = Batch({}, detector, seek_count=self._seeks), self._consumer.client
         if not await self._fill(batch):
             # The client fetches a partition again only once it is drained, so newer records come a moment later.
             timeout_ms = _TOP_UP_MS if batch.records else _IDLE_MS

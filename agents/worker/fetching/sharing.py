@@ -34,7 +34,7 @@ class Turns:
         return False
 
     def learn_from(self, batch: Batch) -> None:
-        """The partition with the most in a batch answers for its time: its allowance grows or shrinks to fit."""
+        """Resize the allowance of the partition that had most tokens in the batch, by how long the batch took."""
         for partition, tokens in batch.tokens_by_partition.most_common(1):
             if partition in self._allowances:
                 fits = int(tokens * min(4, _BATCH_SECONDS / max(batch.seconds, 1e-6)))

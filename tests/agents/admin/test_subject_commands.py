@@ -78,8 +78,10 @@ def test_a_firing_that_the_hourly_limit_holds_back_is_counted_logged_and_shown(r
 
 
 def test_the_words_of_a_deleted_writing_are_not_shown_and_its_notice_is_not_counted(alerted):
-    alerted.send([json.dumps({"subject": who, "id": "day-2", "deleted": True}).encode() for who in (NAME, "nobody")])
+    alerted.send([json.dumps({"subject": who, "id": "day-2", "deleted": True}).encode() for who in (NAME, "early")])
     alerted.finish()
     shown = alerted.command("subject", "show", NAME, "--text")
     assert "4 seen" in shown and "thunder" not in shown and "deleted" in shown
-    assert len(alerted.keys("subject")) == 1 and alerted.status().skipped == {}
+    alerted.send([writing("early", WORDS, 2)])
+    alerted.finish()
+    assert "thunder" not in alerted.command("subject", "show", "early", "--text") and alerted.status().skipped == {}

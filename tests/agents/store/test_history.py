@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agents.detection.state import State
-from agents.store.format_1 import began_in_it
+from agents.store.format_1 import may_have_ids
 from agents.store.hashes import HEAD, REVISION
 from agents.store.history import History
 from agents.store.positions import OUTBOX, Message, Position, read_position
@@ -27,7 +27,7 @@ def written(history):
 def add(stored, numbers, model="m@1", conditions=("c",)):
     history = History(stored)
     for n in numbers:
-        assert history.remember(nth(n))
+        assert history.add_fingerprint(nth(n))
         row = struct.pack(f"<I{len(conditions)}f", n, *[n % 8 / 8] * len(conditions))
         history.add_to_series(n, model, conditions, row)
     stored |= (changes := written(history))
@@ -36,8 +36,8 @@ def add(stored, numbers, model="m@1", conditions=("c",)):
 
 def test_the_last_6000_writings_are_known_as_repeats_and_no_new_one_is_ever_taken_for_one():
     add(stored := {}, range(1, 20_001))
-    assert not any(History(stored).remember(nth(n)) for n in range(14_001, 20_001))
-    assert all(History(stored).remember(nth(-n)) for n in range(2000))
+    assert not any(History(stored).add_fingerprint(nth(n)) for n in range(14_001, 20_001))
+    assert all(History(stored).add_fingerprint(nth(-n)) for n in range(2000))
 
 
 def test_a_hash_and_what_a_writing_changes_of_it_stop_growing():
@@ -73,7 +73,7 @@ def test_an_erasure_empties_a_history_once_and_spares_what_comes_after():
     add(stored := {}, [1])
     erasure = Erasure("digest", 5, "topic", (10,))
     history = History(stored, erasure)
-    assert history.state() is None and history.remember(nth(1))
+    assert history.state() is None and history.add_fingerprint(nth(1))
     write = history.write("digest", State(seen=7))
     later = History(write.fields, erasure)
     assert write.replaces and later.state().seen == 7 and not later.write("digest", None).replaces
@@ -88,5 +88,5 @@ def test_values_in_format_1_still_open():
     fields = {REVISION: b"r", HEAD: b"\x93\x01\xa1t\x05", OUTBOX: b"\x91\x93\xa6alerts\xc4\x01k\xc4\x01v"}
     assert read_position(fields) == Position(b"r", "t", 5, (Message("alerts", b"k", b"v"),))
     migrated = written(History({HEAD: head}))[HEAD]
-    assert began_in_it(head) and began_in_it(migrated) and began_in_it(written(History({HEAD: migrated}))[HEAD])
-    assert not began_in_it(written(History({}))[HEAD])
+    assert may_have_ids(head) and may_have_ids(migrated) and may_have_ids(written(History({HEAD: migrated}))[HEAD])
+    assert not may_have_ids(written(History({}))[HEAD])

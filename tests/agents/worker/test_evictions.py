@@ -26,7 +26,7 @@ def test_a_worker_stops_scoring_while_redis_may_evict_and_then_rebuilds_what_it_
     assert "may evict" in rig.command("status") and rig.status().lag == 2000 and worker.events("eviction_policy")
     rig.send(writings[2000:])
     rig.command("status")
-    assert rig.unfinished() == 1000
+    assert worker.metric("writings_total") == 2000
     rig.redis.config_set("maxmemory-policy", "noeviction")
     rig.check(writings)
     assert worker.events("evicted") and rig.status().problems == []
@@ -47,3 +47,17 @@ def test_evictions_while_no_worker_ran_are_shown_and_rebuilt_once(rig_on, own_re
     third = rig.worker()
     rig.share(1)
     assert second.events("evicted") and not third.events("evicted")
+
+
+def test_evictions_are_rebuilt_though_redis_was_restarted_to_mend_its_policy(rig_on, own_redis):
+    rig = rig_on(redis_url=own_redis.url)
+    rig.send(writings := corpus(150, 10))
+    worker = rig.worker()
+    rig.finish()
+    evict_some(rig)
+    wait_for(lambda: rig.counted() == 0, "the worker to notice")
+    own_redis.stop()
+    own_redis.start()
+    rig.reconnect()
+    rig.check(writings)
+    assert not worker.events("data_lost")

@@ -12,7 +12,7 @@ from agents.detection.detector import Detector
 from agents.store.hashes import subject_key
 from agents.store.history import History
 from agents.store.positions import Message, Position
-from agents.worker.batch import Arrival, Batch, Refusal
+from agents.worker.batch import Arrival, Batch, Rejected
 from agents.worker.planning import Rules, plan_commit
 from streams.kafka.control import Erasure, subject_digest
 from streams.records import Reject, fingerprint
@@ -65,7 +65,7 @@ def test_a_plan_moves_the_position_and_queues_its_alerts_behind_the_unconfirmed(
 
 def test_records_before_the_position_change_nothing(detector, redis):
     batch = batch_of(detector, [writing("ann", "thunder", 0)])
-    batch.add(Refusal(0, 0, 1, Reject(place="", time=START, reason="empty", detail="")))
+    batch.add(Rejected(0, 0, 1, Reject(place="", time=START, reason="empty", detail="")))
     plan = commit(batch, redis, Position(b"r", "topic", 9))
     assert (plan.writes, plan.positions[0].offset) == ([], 9)
 
@@ -90,7 +90,7 @@ def test_whatever_is_not_scored_in_full_is_added_to_the_partitions_counts(detect
     batch = batch_of(detector, [writing(name, "tea", 0) for name in ("ann", "bob", "cy")])
     batch.arrivals[1].arrived_ms -= 181 * DAY_MS
     batch.arrivals[2].encoding = replace(batch.arrivals[2].encoding, cut=True, unreadable=True)
-    batch.add(Refusal(0, 3, 1, Reject(place="", time=START, reason="empty", detail="")))
+    batch.add(Rejected(0, 3, 1, Reject(place="", time=START, reason="empty", detail="")))
     batch.lost = {0: 4}
     position = commit(batch, redis, Position(skipped={"empty": 2}), rules).positions[0]
     assert position.skipped == {"erased": 1, "expired": 1, "empty": 3, "lost": 4}
@@ -101,3 +101,12 @@ def test_writings_before_alerts_after_are_muted_and_scores_are_queued_when_asked
     rules = Rules("topic", RULES.expiry_ms, alerts_after=START + timedelta(days=1), scores=True)
     plan = commit(batch_of(detector, [writing("ann", "thunder", 0)]), redis, rules=rules)
     assert [message.kind for message in plan.positions[0].outbox] == ["scores"] * 3
+
+
+def test_a_long_history_that_survived_an_eviction_is_not_counted_again_by_the_rebuild(detector, redis):
+    batch = batch_of(detector, [writing("ann", "tea", n / 24) for n in range(16_000)])
+    for one in batch.arrivals:
+        one.arrived_ms += one.offset
+    commit(batch, redis)
+    commit(batch, redis, Position(rereading_until=16_000))
+    assert seen(redis) == 16_000

@@ -1,5 +1,6 @@
 """A scorer that raises, runs out of memory or breaks for good."""
 
+import signal
 from functools import partial
 
 import pytest
@@ -7,6 +8,7 @@ from msgspec import json
 
 from streams.records import Reject
 from tests.agents import faults
+from tests.agents.launcher import wait_for
 from tests.agents.rig import corpus, writing
 
 
@@ -47,3 +49,14 @@ def test_a_scorer_that_fails_on_everything_ends_the_worker_and_rejects_nothing(r
     assert 0 < rig.unfinished() < len(writings) and rig.records("rejects") == []
     rig.worker()
     rig.check(writings)
+
+
+@pytest.mark.parametrize(("ending", "status"), [("sigterm", 0), ("giving up", 1)])
+def test_a_batch_that_never_ends_does_not_keep_the_process_alive(rig, tmp_path, ending, status):
+    (stuck := tmp_path / "stuck").touch()
+    rig.send([writing("ann", "tea", day) for day in range(3)])
+    worker = rig.worker("--give-up", 10 if status else 600, faults=[partial(faults.stuck_while, stuck)])
+    wait_for(stuck.with_suffix(".reached").exists, "the batch to stick")
+    if ending == "sigterm":
+        worker.signal(signal.SIGTERM)
+    assert worker.wait() == status and rig.unfinished() == 3

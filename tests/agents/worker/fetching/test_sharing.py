@@ -7,7 +7,7 @@ from itertools import islice
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agents.worker.batch import Batch, Refusal, estimate_tokens
+from agents.worker.batch import Batch, Rejected, estimate_tokens
 from agents.worker.fetching.sharing import MAX_BATCH_TOKENS, Turns
 from model_store.tokens import MAX_TOKENS
 from streams.records import Writing
@@ -21,7 +21,7 @@ def batches(backlog, seconds_a_token, most_records=4096):
         while batch.records < records and batch.tokens < tokens:
             if not waiting[partition]:
                 return False
-            batch.add(Refusal(partition, 0, size := waiting[partition].popleft(), None))
+            batch.add(Rejected(partition, 0, size := waiting[partition].popleft(), None))
             batch.tokens_by_partition[partition] += size
             batch.seconds += size * seconds_a_token[partition]
         return True
@@ -30,7 +30,7 @@ def batches(backlog, seconds_a_token, most_records=4096):
         asyncio.run(turns.fill(batch := Batch({}, None), take))
         assert 0 < batch.records <= most_records and batch.tokens < MAX_BATCH_TOKENS + MAX_TOKENS
         turns.learn_from(batch)
-        yield Counter(record.partition for record in batch.refusals)
+        yield Counter(record.partition for record in batch.rejected)
 
 
 def test_a_quiet_partition_waits_for_one_record_of_a_flood():
