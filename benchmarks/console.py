@@ -125,7 +125,7 @@ def main():
         env |= {"MOODSTREAM_KAFKA": broker.brokers, "MOODSTREAM_REDIS": redis.url}
         env |= {"MOODSTREAM_HOME": str(folder / "home"), "MOODSTREAM_INTAKE_TOKEN": secret}
         if options.postgresql:
-            database = stack.enter_context(postgres())
+            database = stack.enter_context(postgres(fsync=True))
             env["MOODSTREAM_CONSOLE_DATABASE"] = database.url(database.create())
         writings = fill(broker.connection, options.cases)
 

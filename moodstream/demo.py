@@ -64,6 +64,12 @@ class Console:
 @contextmanager
 def start_pipeline(bundle: Bundle, home: Path, options: Mapping[str, object]) -> Iterator[Pipeline]:
     """`options` are the worker's flags, where None leaves one out."""
+    if cascade := bundle.manifest.cascade:
+        from model_store.cascade.readers import fetch
+
+        # Here a download shows its progress, and in the worker it would not.
+        for reader in cascade.readers.values():
+            fetch(reader)
     # The servers are killed and not stopped: their data is about to be deleted.
     with scratch_folder(home, "demo-") as scratch, ExitStack() as running:
         broker = running.enter_context(KafkaServer(Path(scratch, "kafka"), password=new_password()))

@@ -24,7 +24,7 @@ _DROP = (
 
 
 class Postgres(Server):
-    def __init__(self, folder, programs, as_user):
+    def __init__(self, folder, programs, as_user, fsync):
         self.port, password = free_ports(1)[0], secrets.token_hex(16)
         self._address = f"postgresql://moodstream:{password}@{LOOPBACK}:{self.port}"
         data = folder / "data"
@@ -33,6 +33,7 @@ class Postgres(Server):
         setup = [*as_user, programs / "initdb", "-D", data, "-U", "moodstream", *options]
         subprocess.run(setup, check=True, cwd=folder, stdout=subprocess.DEVNULL)
         command = [*as_user, programs / "postgres", "-D", data, "-h", LOOPBACK, "-p", str(self.port), "-k", ""]
+        command += [] if fsync else ["-F"]
         super().__init__("PostgreSQL", command, folder / "run", self._answers)
 
     def url(self, name):
@@ -44,6 +45,10 @@ class Postgres(Server):
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return name
+
+    def drop(self, name):
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
     def kill(self):
         """Each of its processes leads a group of its own, and one that lived on would keep it from starting again."""
@@ -61,7 +66,8 @@ class Postgres(Server):
 
 
 @contextmanager
-def postgres():
+def postgres(fsync=False):
+    """Without `fsync` it still survives a kill, though not a power cut."""
     programs, as_user = find_program("initdb").resolve().parent, []
     with ExitStack() as stack:
         # Not under pytest's own folder, which only its owner can enter.
@@ -71,7 +77,7 @@ def postgres():
             os.chown(folder, _NOBODY, _NOBODY)
             if programs.is_relative_to(cache_folder()):  # Nor can nobody enter root's cache.
                 programs = shutil.copytree(programs.parent, folder / "programs", symlinks=True) / "bin"
-        server = stack.enter_context(Postgres(folder, programs, as_user))
+        server = stack.enter_context(Postgres(folder, programs, as_user, fsync))
         try:
             yield server
         finally:

@@ -6,19 +6,19 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from moodstream.cli.alerts import alerts
-from moodstream.cli.console import console
 from moodstream.cli.demo import demo
 from moodstream.cli.detect import detect
 from moodstream.cli.erisk import erisk
 from moodstream.cli.evaluate import evaluate
 from moodstream.cli.models import models
 from moodstream.cli.replay import replay
+from moodstream.cli.review.alerts import alerts
+from moodstream.cli.review.console import console
+from moodstream.cli.review.subject import subject
+from moodstream.cli.review.verdicts import verdicts
 from moodstream.cli.services import services
 from moodstream.cli.status import status
-from moodstream.cli.subject import subject
 from moodstream.cli.train import train
-from moodstream.cli.verdicts import verdicts
 from moodstream.cli.worker import worker
 from streams.errors import MoodstreamError
 

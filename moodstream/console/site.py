@@ -138,7 +138,7 @@ def django_settings(config: Config) -> dict[str, Any]:
         "AXES_RESET_ON_SUCCESS": True,
         "AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT": False,
         "AXES_DISABLE_ACCESS_LOG": True,
-        "AXES_LOCKOUT_TEMPLATE": "locked.html",
+        "AXES_LOCKOUT_TEMPLATE": "accounts/locked.html",
         # Cookies are shared by all ports of a host, so Django's usual names could collide with another program's.
         "SESSION_COOKIE_NAME": "moodstream-session",
         "CSRF_COOKIE_NAME": "moodstream-csrf",

@@ -53,13 +53,14 @@ class Snapshot:
         found = {}
         for at in sorted(set(places)):
             if at.offset < self.ends.get(at.partition, 0):
-                for record in self._records(at.partition, at.offset, at.offset + 1):
-                    if writing := writing_in(record):
-                        found[at] = writing
+                with suppress(OffsetOutOfRangeError):
+                    for record in self._records(at.partition, at.offset, at.offset + 1):
+                        if writing := writing_in(record):
+                            found[at] = writing
         return found
 
     def since(self, starts: Mapping[int, int]) -> Iterator[Any]:
-        """The records of every partition, from its offset in `starts` to its end."""
+        """The records of every partition, from its offset in `starts` to its end. It raises if some are gone."""
         for partition, end in self.ends.items():
             yield from self._records(partition, starts.get(partition, 0), end)
 
@@ -71,14 +72,13 @@ class Snapshot:
             consumer.assign([partition])
         consumer.seek(partition, start)
         deadline = time.monotonic() + _PATIENCE_SECONDS
-        with suppress(OffsetOutOfRangeError):
-            while (position := consumer.position(partition, _PATIENCE_SECONDS * 1000) or 0) < end:
-                if time.monotonic() > deadline:
-                    raise KafkaTimeoutError(self.topic)
-                for record in consumer.poll(100, max_records=end - position).get(partition, ()):
-                    deadline = time.monotonic() + _PATIENCE_SECONDS
-                    if record.offset < end:
-                        yield record
+        while (position := consumer.position(partition, _PATIENCE_SECONDS * 1000) or 0) < end:
+            if time.monotonic() > deadline:
+                raise KafkaTimeoutError(self.topic)
+            for record in consumer.poll(100, max_records=end - position).get(partition, ()):
+                deadline = time.monotonic() + _PATIENCE_SECONDS
+                if record.offset < end:
+                    yield record
 
 
 class PlaceReader:
@@ -104,7 +104,8 @@ class PlaceReader:
             if self._consumer is None:
                 # A fetch returns at least one whole batch, whatever these say, and seldom is more than that wanted.
                 small = {"fetch_max_wait_ms": 0, "max_partition_fetch_bytes": 2**14, "auto_offset_reset": "none"}
-                self._consumer = self._open.enter_context(clients.consumer(self.kafka, **small))
+                opening = clients.consumer(self.kafka, isolation_level="read_committed", **small)
+                self._consumer = self._open.enter_context(opening)
             yield Snapshot(self._consumer, self.kafka.topic("writings"))
         except KafkaError as error:
             self.close()

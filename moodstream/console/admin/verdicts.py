@@ -13,9 +13,11 @@ from msgspec import json
 from moodstream.console.database import audit
 from moodstream.console.database.keys import writing_key
 from moodstream.console.database.models import OTHER_KIND, FiledAlert, Result, milliseconds
+from moodstream.console.feeds import erasures
 from moodstream.console.review.cases import most_acute_first
 from moodstream.console.review.writings import Writings
 from moodstream.errors import CommandError
+from streams.kafka.control import control_reader
 from streams.kafka.places import PlaceReader
 from streams.records import Evidence
 
@@ -43,12 +45,15 @@ class Exported:
 
 def export(reader: PlaceReader, folder: Path, actor: object, advance: Callable[[int], None]) -> Exported:
     """The folder must be new or empty. It appears whole or not at all, and only its owner can read it."""
+    if not FiledAlert.objects.filter(result__in=_DECIDED).exists():
+        raise CommandError("no case has a verdict of concern or no concern yet, so there is nothing to export")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise CommandError(f"{folder} exists: name a new folder, so that an earlier export is not lost")
+    # A console that is stopped has not heard of erasures made from other machines.
+    with control_reader(reader.kafka) as controls:
+        erasures.keep_up_with(controls.read().erasures)
     decided = FiledAlert.objects.filter(result__in=_DECIDED)
     numbers = list(decided.order_by("case").values_list("case", flat=True).distinct())
-    if not numbers:
-        raise CommandError("no case has a verdict of concern or no concern yet, so there is nothing to export")
     conditions = _conditions()
     tally, labels = Exported(), {condition: list[str]() for condition in conditions}
     folder.parent.mkdir(parents=True, exist_ok=True)

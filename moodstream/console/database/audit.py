@@ -2,8 +2,13 @@
 
 import getpass
 from contextlib import suppress
+from typing import Any
 
-from moodstream.console.database.models import AuditEntry, Case
+from axes.signals import user_locked_out
+from django.contrib.auth.signals import user_logged_in
+from django.dispatch import receiver
+
+from moodstream.console.database.models import Account, AuditEntry, Case
 
 Action = AuditEntry.Action
 
@@ -24,3 +29,15 @@ def command_line() -> str:
     with suppress(KeyError, OSError):
         return f"{getpass.getuser()} (command line)"
     return "(command line)"
+
+
+@receiver(user_logged_in)
+def _signed_in(user: Account, **_: Any) -> None:
+    record(user, Action.SIGNED_IN)
+
+
+@receiver(user_locked_out)
+def _locked_out(username: str, **_: Any) -> None:
+    # What was typed for an unknown name may be a password.
+    if Account.objects.filter(username=username).exists():
+        record(username, Action.LOCKED_OUT)

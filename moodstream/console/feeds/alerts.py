@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from moodstream.console.database.erased import Erased
 from moodstream.console.feeds import erasures
 from moodstream.console.feeds.feed import Feed
 from moodstream.console.review.cases import file_alerts, unfiled
@@ -50,5 +51,5 @@ def _store(records: Sequence[Any], topic_id: str) -> None:
         except Malformed as error:
             place = f"{record.topic}:{record.partition}:{record.offset}"
             _log.warning("%s is not an alert, and is skipped: %s", place, error)
-    erased = erasures.Erased(subject_digest(row.alert.subject) for row in rows)
+    erased = Erased(subject_digest(row.alert.subject) for row in rows)
     file_alerts([row for row in rows if not erased.alert(row)])

@@ -1,12 +1,13 @@
-"""Carrying out the control topic's erasures in the database, and keeping what they cover from coming back."""
+"""Carrying out the control topic's erasures in the database."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from django.db import connection, transaction
 from msgspec import json
 
 from moodstream.console.database import audit
+from moodstream.console.database.erased import Erased
 from moodstream.console.database.keys import subject_key
 from moodstream.console.database.models import (
     AppliedErasure,
@@ -15,35 +16,16 @@ from moodstream.console.database.models import (
     Deletion,
     FiledAlert,
     Place,
-    Position,
     milliseconds,
 )
-from moodstream.console.feeds.feed import lock_positions
+from moodstream.console.database.positions import lock_positions
 from moodstream.console.review.cases import file_alerts, unfiled
-from streams.kafka.control import Erasure, subject_digest
+from streams.kafka.control import Erasure
 
 _DAY_MS = 86_400_000
 # How far the clocks of the broker and of whoever erased may differ.
 _SKEW_MS = 60_000
 _UNSIGNED = "(moodstream subject forget)"
-
-
-class Erased:
-    """Tells what the erasures carried out so far cover, for the subjects with these digests."""
-
-    def __init__(self, digests: Iterable[str]) -> None:
-        rows = AppliedErasure.objects.filter(digest__in=set(digests))
-        self._erasures = {row.digest: json.decode(row.record, type=Erasure) for row in rows}
-        positions = Position.objects.filter(kind="writings").values_list("identity", flat=True)
-        self._topic = positions.first() if self._erasures else None
-
-    def place(self, key: str, partition: int, offset: int) -> bool:
-        erasure = self._erasures.get(key)
-        return erasure is not None and erasure.covers(self._topic or erasure.topic, partition, offset)
-
-    def alert(self, row: FiledAlert) -> bool:
-        erasure = self._erasures.get(subject_digest(row.alert.subject))
-        return erasure is not None and erasure.covers_alert(row.alert, row.place)
 
 
 def keep_up_with(erasures: Mapping[str, Erasure]) -> None:

@@ -15,13 +15,16 @@ from typing import Any
 from django.db import Error, connection, transaction
 from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
 
+from agents.monitoring.logs import describe
 from moodstream.console.database.models import Position
+from moodstream.console.database.positions import lock_positions, read_positions
 from streams.errors import MoodstreamError
 from streams.kafka import clients
 from streams.kafka.connection import Kafka
 from streams.kafka.topics import ensure_topics
 
 BATCH = 1000
+STUCK_SECONDS = 60
 _CHECK_SECONDS = 3
 _POLL_MS = 250
 
@@ -42,9 +45,16 @@ class Feed:
     prepare: Callable[[], AbstractContextManager[Callable[[], None]]] = lambda: nullcontext(lambda: None)
     restart: Callable[[], None] = lambda: None
 
-    # Why it is not reading, if it is not; and how many records it had yet to read when it last asked.
-    trouble: str | None = field(default=None, init=False)
+    # How many records it had yet to read when it last asked Kafka.
     lag: int = field(default=0, init=False)
+    _asked: float = field(default_factory=time.monotonic, init=False)
+    _failure: str | None = field(default=None, init=False)
+
+    @property
+    def trouble(self) -> str | None:
+        """Why it is not reading, if it is not."""
+        stuck = time.monotonic() - self._asked > STUCK_SECONDS
+        return self._failure or ("Kafka or the database is not answering" if stuck else None)
 
     def run(self, stop: Event) -> None:
         """Outlasts every failure of Kafka and of the database."""
@@ -52,10 +62,10 @@ class Feed:
             try:
                 self._follow(stop)
             except Exception as error:
-                trouble = _described(error)
-                if trouble != self.trouble:
-                    _log.warning("Not reading the %s: %s; trying again", self.kind, trouble)
-                self.trouble = trouble
+                failure = _described(error)
+                if failure != self._failure:
+                    _log.warning("Not reading the %s: %s; trying again", self.kind, failure)
+                self._failure = failure
                 stop.wait(1)
             finally:
                 connection.close()
@@ -89,9 +99,10 @@ class Feed:
                     self.lag = sum(max(ends[partition] - at, 0) for partition, at in positions.items())
                     if _layout(admin, topic) != layout or self._moved_back(positions):
                         return
-                    if self.trouble:
+                    if self._failure:
                         _log.warning("Reading the %s again", self.kind)
-                    self.trouble, checked = None, time.monotonic()
+                    self._failure = None
+                    self._asked = checked = time.monotonic()
 
     def _resume(self, consumer: KafkaConsumer, identity: str, count: int) -> dict[TopicPartition, int]:
         partitions = [TopicPartition(self.kafka.topic(self.kind), number) for number in range(count)]
@@ -129,15 +140,6 @@ class Feed:
         return any(stored.get(partition.partition, -1) < at for partition, at in positions.items())
 
 
-def lock_positions(kind: str) -> dict[int, Position]:
-    """Keeps every console from storing that topic's records until the transaction ends."""
-    return {row.partition: row for row in Position.objects.select_for_update().filter(kind=kind).order_by("partition")}
-
-
-def read_positions(kind: str) -> dict[int, int]:
-    return dict(Position.objects.filter(kind=kind).values_list("partition", "offset"))
-
-
 def _layout(admin: KafkaAdminClient, topic: str) -> tuple[str, int]:
     (described,) = admin.describe_topics([topic])
     if described["error_code"]:
@@ -149,4 +151,4 @@ def _described(error: Exception) -> str:
     """Other errors' messages may quote a record."""
     if isinstance(error, MoodstreamError):
         return str(error)
-    return f"{'the database failed' if isinstance(error, Error) else 'a fault'} ({type(error).__name__})"
+    return f"the database failed ({type(error).__name__})" if isinstance(error, Error) else describe(error)

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from moodstream.console.config import Config
 from moodstream.console.database.models import AuditEntry, Case
-from moodstream.console.feeds.feed import lock_positions
+from moodstream.console.database.positions import lock_positions
 from moodstream.console.feeds.writings import prune
 from streams.errors import StreamError
 from streams.kafka import clients

@@ -7,9 +7,9 @@ from typing import Any
 from django.db import connection
 from django.db.models import F
 
+from moodstream.console.database.erased import Erased
 from moodstream.console.database.keys import subject_key, writing_key
 from moodstream.console.database.models import DailyCount, Deletion, Place, milliseconds
-from moodstream.console.feeds.erasures import Erased
 from moodstream.console.feeds.feed import Feed
 from streams.codec import arrival
 from streams.kafka.connection import Kafka

@@ -80,6 +80,11 @@ def queue() -> QuerySet[Case]:
     return Case.objects.filter(outcome="").order_by("-urgent", "-acuity_tenths", "waiting_since", "id")
 
 
+def urgent() -> QuerySet[Case]:
+    # Django writes `urgent=True` as a bare column, for which SQLite would walk the whole queue.
+    return queue().filter(urgent__in=[True])
+
+
 def unclaimed() -> Q:
     return Q(held_until=None) | Q(held_until__lte=timezone.now())
 

@@ -41,10 +41,11 @@ def claim_next(reviewer: Account) -> Case | None:
 
 def note_first_look(alerts: Sequence[FiledAlert]) -> None:
     now = timezone.now()
-    for row in alerts:
-        if row.first_look is None:
-            waited = max((now - row.raised).total_seconds(), 0)
-            FiledAlert.objects.filter(pk=row.pk, first_look=None).update(first_look=waited)
+    if unseen := [row for row in alerts if row.first_look is None]:
+        with transaction.atomic():
+            for row in unseen:
+                waited = max((now - row.raised).total_seconds(), 0)
+                FiledAlert.objects.filter(pk=row.pk, first_look=None).update(first_look=waited)
 
 
 def take_over(number: int, reviewer: Account) -> None:

@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import NamedTuple
 
+from moodstream.console.database.erased import Erased
 from moodstream.console.database.keys import subject_key, writing_key
 from moodstream.console.database.models import Deletion, Place, milliseconds
-from moodstream.console.feeds.erasures import Erased
-from moodstream.console.feeds.feed import read_positions
+from moodstream.console.database.positions import read_positions
 from streams.codec import arrival
 from streams.errors import StreamError
 from streams.kafka.control import subject_digest
@@ -69,7 +69,7 @@ class Writings:
         positions = read_positions("writings")
         behind = sum(max(end - positions.get(partition, 0), 0) for partition, end in topic.ends.items())
         if behind > MOST_UNINDEXED:
-            raise CatchingUp(f"the console has yet to read {behind:,} writings")
+            raise CatchingUp(f"the console has yet to read {behind:,} writings: let it run, and try again")
         self._deleted = set(Deletion.objects.filter(subject_key=subject_key(key)).values_list("writing_key", flat=True))
         columns = ("arrived_ms", "partition", "offset", "writing_key", "written_ms")
         rows = set(Place.objects.filter(subject_key=subject_key(key)).values_list(*columns))
@@ -121,7 +121,9 @@ class Writings:
 
     def _read(self, places: Iterable[At]) -> dict[At, Writing]:
         words = self._topic.read(at for at in places if not self._erased.place(self._digest, *at))
-        return {at: one for at, one in words.items() if one.subject == self._subject and not one.deleted}
+        # The places may be from a topic that has since been created again.
+        theirs = {at: one for at, one in words.items() if one.subject == self._subject and not one.deleted}
+        return {at: one for at, one in theirs.items() if writing_key(one.id) not in self._deleted}
 
     def _found(self, key: int, time: datetime, writing: Writing | None, edited: Writing | None = None) -> Found:
         if key in self._deleted:

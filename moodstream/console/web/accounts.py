@@ -2,13 +2,10 @@
 
 from typing import Any
 
-from axes.signals import user_locked_out
 from django.contrib import messages
 from django.contrib.auth import views
 from django.contrib.auth.forms import AuthenticationForm
-from django.contrib.auth.signals import user_logged_in
 from django.contrib.auth.tokens import default_token_generator
-from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse, reverse_lazy
@@ -30,7 +27,7 @@ class SignInForm(AuthenticationForm):
 
 
 class SignIn(views.LoginView):
-    template_name = "sign-in.html"
+    template_name = "accounts/sign-in.html"
     form_class = SignInForm
 
     def get_context_data(self, **named: Any) -> dict[str, Any]:
@@ -38,7 +35,7 @@ class SignIn(views.LoginView):
 
 
 class ChangePassword(views.PasswordChangeView):
-    template_name = "password.html"
+    template_name = "accounts/password.html"
     success_url = reverse_lazy("settings")
 
     def form_valid(self, form: Any) -> HttpResponse:
@@ -50,7 +47,7 @@ class ChangePassword(views.PasswordChangeView):
 class Welcome(views.PasswordResetConfirmView):
     """Where a one-time link leads, so that no administrator knows a colleague's password."""
 
-    template_name = "welcome.html"
+    template_name = "accounts/welcome.html"
     success_url = reverse_lazy("sign-in")
 
     def form_valid(self, form: Any) -> HttpResponse:
@@ -64,22 +61,10 @@ def name_tried(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
     return storable(Account.normalize_username(typed.strip()))[:150]
 
 
-@receiver(user_logged_in)
-def _signed_in(user: Account, **_: Any) -> None:
-    audit.record(user, audit.Action.SIGNED_IN)
-
-
-@receiver(user_locked_out)
-def _locked_out(username: str, **_: Any) -> None:
-    # What was typed for an unknown name may be a password.
-    if Account.objects.filter(username=username).exists():
-        audit.record(username, audit.Action.LOCKED_OUT)
-
-
 @require_http_methods(["GET", "POST"])
 def preferences(request: HttpRequest) -> HttpResponse:
     if request.method == "GET":
-        return render(request, "settings.html")
+        return render(request, "accounts/settings.html")
     account = signed_in(request)
     account.cover_text, account.shortcuts = "cover_text" in request.POST, "shortcuts" in request.POST
     account.save(update_fields=["cover_text", "shortcuts"])
@@ -95,12 +80,12 @@ def people(request: HttpRequest) -> HttpResponse:
         try:
             invited = _change(signed_in(request), request.POST.get("action", ""), request.POST)
         except CommandError as error:
-            return render(request, "people.html", values | {"refusal": str(error)}, status=400)
+            return render(request, "accounts/people.html", values | {"refusal": str(error)}, status=400)
         if invited is None:
             return redirect("people")
         parts = (urlsafe_base64_encode(str(invited.pk).encode()), default_token_generator.make_token(invited))
         values |= {"invited": invited, "link": running(request).config.address + reverse("welcome", args=parts)}
-    return render(request, "people.html", values)
+    return render(request, "accounts/people.html", values)
 
 
 def _change(actor: Account, action: str, given: Any) -> Account | None:

@@ -34,7 +34,7 @@ def figures(request: HttpRequest) -> HttpResponse:
         "outlook": budgets.outlook(running(request).config, days, confirmed),
         "enough": budgets.ENOUGH_VERDICTS,
     }
-    return render(request, "figures.html", values)
+    return render(request, "admin/figures.html", values)
 
 
 @require_http_methods(["GET", "POST"])
@@ -54,7 +54,7 @@ def subjects(request: HttpRequest) -> HttpResponse:
                 return HttpResponse(document, content_type="application/json", headers=headers)
             values["refusal"] = "Nothing is held on that subject. Check its spelling."
         elif subject and action == "erase":
-            return render(request, "erase.html", values)
+            return render(request, "admin/erase.html", values)
         elif subject and action == "erase_for_good":
             if held.erase(config, actor, subject):
                 messages.info(request, "The subject has been erased.")
@@ -62,7 +62,7 @@ def subjects(request: HttpRequest) -> HttpResponse:
             values["refusal"] = "Neither Redis nor the console held anything on that subject. Check its spelling."
     except MoodstreamError as error:
         values["refusal"], status = f"That could not be finished, so try again: {error}.", 503
-    return render(request, "subjects.html", values, status=status)
+    return render(request, "admin/subjects.html", values, status=status)
 
 
 @require_safe
@@ -84,4 +84,4 @@ def audit_log(request: HttpRequest) -> HttpResponse:
         "actions": AuditEntry.Action.choices,
         "asked": {"who": who, "subject": subject, "action": action},
     }
-    return render(request, "audit.html", values)
+    return render(request, "admin/audit.html", values)

@@ -61,7 +61,10 @@ def presence(request: HttpRequest, number: int) -> HttpResponse:
     if request.POST.get("working"):
         found = work.claim(number, signed_in(request))
     newest = FiledAlert.objects.filter(case=found).order_by("pk").values_list("pk", flat=True).last()
-    return JsonResponse({"open": found.is_open, "holder": str(found.held_by or ""), "newest": newest})
+    # Someone deep in a routine case does not see the queue.
+    called_away = not (found.urgent and found.is_open) and cases.urgent().filter(cases.unclaimed()).exists()
+    holder = str(found.held_by or "")
+    return JsonResponse({"open": found.is_open, "holder": holder, "newest": newest, "urgent_waiting": called_away})
 
 
 def _act(request: HttpRequest, number: int) -> HttpResponse:
@@ -108,7 +111,8 @@ def _page(request: HttpRequest, number: int, refusal: str = "") -> HttpResponse:
     events = Event.objects.filter(case=found).select_related("reviewer", "other")
     history: list[tuple[Any, str, Any]] = [(row.raised, "alert", row) for row in alerts]
     history += [(one.time, "event", one) for one in events] + [(one.time, "verdict", one) for one in verdicts]
-    history.sort(key=lambda one: one[0], reverse=True)
+    history.sort(key=lambda one: (one[0], one[2].pk), reverse=True)
+    listed = len(history) if request.GET.get("history") == "all" else _HISTORY
     ticked = request.POST.getlist("kinds") if "seen" in request.POST else found.conditions
     values = {
         "case": found,
@@ -117,8 +121,8 @@ def _page(request: HttpRequest, number: int, refusal: str = "") -> HttpResponse:
         "withheld": withheld,
         "more": min(count * 4, AT_MOST) if count < AT_MOST else None,
         "timeline": read_timeline(console.config, [row.alert for row in alerts[-_HISTORY:]]),
-        "history": history[:_HISTORY],
-        "older": history[_HISTORY:],
+        "history": history[:listed],
+        "older": len(history[listed:]),
         "standing": next((verdict for verdict in reversed(verdicts) if not verdict.undone), None),
         "notes": [event for _, kind, event in history if kind == "event" and event.note][:2],
         "kinds": [(kind, kind in ticked) for kind in _kinds(alerts)],
@@ -128,7 +132,7 @@ def _page(request: HttpRequest, number: int, refusal: str = "") -> HttpResponse:
         "draft": request.POST.get("note", ""),
         "longest_note": LONGEST_NOTE,
     }
-    return render(request, "case.html", values, status=409 if refusal else 200)
+    return render(request, "case/page.html", values, status=409 if refusal else 200)
 
 
 def _alerts(number: int) -> list[FiledAlert]:

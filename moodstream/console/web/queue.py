@@ -41,13 +41,15 @@ def queue(request: HttpRequest) -> HttpResponse:
         "tabs": [(name, label, None if name == "closed" else lists[name].count()) for name, label in TABS.items()],
         "search": search,
         "page": Paginator(shown.prefetch_related("holder"), PAGE).get_page(request.GET.get("page")),
-        "urgent": cases.queue().filter(urgent__in=[True]).count(),
+        "urgent": cases.urgent().count(),
         "feed": running(request).alerts,
     }
     if "X-Live" in request.headers:
-        return render(request, "queue-live.html", values)
+        return render(request, "queue/live.html", values)
     recent = Verdict.objects.filter(undone=False, time__gt=timezone.now() - _UNDO_OFFER).select_related("case")
-    return render(request, "queue.html", values | {"last": recent.filter(pk=request.session.get(LAST_VERDICT)).first()})
+    return render(
+        request, "queue/page.html", values | {"last": recent.filter(pk=request.session.get(LAST_VERDICT)).first()}
+    )
 
 
 @require_POST

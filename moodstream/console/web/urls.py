@@ -1,8 +1,7 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import path
 
-from moodstream.console.intake import views as intake
-from moodstream.console.web import accounts, admin, case, problems, queue
+from moodstream.console.web import accounts, admin, case, intake, problems, queue
 
 urlpatterns = [
     path("", queue.queue, name="queue"),

@@ -69,7 +69,9 @@ def config(request, engine, tmp_path, kafka, services):
         shutil.copy(request.getfixturevalue("empty_sqlite"), config.sqlite_file)
     else:
         server = request.getfixturevalue("postgres_server")
-        config = replace(config, database_url=server.url(server.create(request.getfixturevalue("empty_postgres"))))
+        name = server.create(request.getfixturevalue("empty_postgres"))
+        request.addfinalizer(lambda: server.drop(name))
+        config = replace(config, database_url=server.url(name))
     point_django_at(config)
     yield config
     connections.close_all()

@@ -14,7 +14,7 @@ from lxml import html
 
 from moodstream.console import server
 from moodstream.console.database.models import Account, Case, FiledAlert
-from moodstream.console.feeds.feed import read_positions
+from moodstream.console.database.positions import read_positions
 from moodstream.console.running import KEY, Running
 from moodstream.services.server import Server
 from streams.codec import encode

@@ -134,8 +134,8 @@ def test_no_record_on_either_topic_can_stop_the_feeds(rig):
 
 
 @on_sqlite
-def test_the_queue_says_when_alerts_are_not_reaching_it(rig):
-    rig.console.alerts.trouble = "cannot reach Kafka"
+def test_the_queue_says_when_alerts_are_not_reaching_it(rig, monkeypatch):
+    monkeypatch.setattr(feed, "STUCK_SECONDS", 0)
     assert "New alerts are not reaching this queue" in said(rig.person("ann").get("/"))[0]
 
 

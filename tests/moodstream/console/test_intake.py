@@ -10,8 +10,8 @@ from kafka import TopicPartition
 
 from moodstream.console.intake.body import read_body
 from moodstream.console.intake.limits import MAX_BODY_BYTES, MAX_ERRORS, MAX_WRITINGS
-from moodstream.console.intake.views import OPENAPI
 from moodstream.console.running import Running
+from moodstream.console.web.intake import OPENAPI
 from moodstream.services.server import free_ports
 from streams.corpus.corpus import Options, read_corpus
 from streams.corpus.readers.mapping import parse_columns

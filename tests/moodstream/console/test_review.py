@@ -110,6 +110,11 @@ def test_an_abandoned_claim_comes_back_and_a_renewed_one_does_not(rig):
     ann.post(f"/cases/{case.pk}/presence", {"working": 1})
     assert case_of("sam").held_until > timezone.now() + timedelta(minutes=2)
     assert bob.post("/next").url == "/"
+    rig.case("kim", urgency="urgent")
+    assert ann.post(f"/cases/{case.pk}/presence").json()["urgent_waiting"]
+    ann.post("/next")
+    assert not ann.post(f"/cases/{case.pk}/presence").json()["urgent_waiting"]
+    act(ann, case_of("kim"), "unsure")
 
     Case.objects.update(held_until=timezone.now())
     assert ann.post(f"/cases/{case.pk}/presence").json()["holder"] == ""

@@ -7,6 +7,7 @@ from model_store.store import find_bundle
 from model_store.weights import load_scorer
 from moodstream.console.database.models import AuditEntry, Case, FiledAlert, Verdict
 from moodstream.console.review import work
+from streams.kafka.erasures import announce_erasure
 from tests.bundles import MARKERS
 from tests.labelled import command
 from tests.moodstream.console.rig import account, case_of, on_sqlite
@@ -28,13 +29,16 @@ def test_labels_go_on_the_writings_that_were_judged_and_on_no_others(rig, consol
     rig.alert("lee", rig.write("lee", "low"))
     rig.alert("gone", deleted := rig.write("gone", "deleted"))
     rig.delete("gone", deleted.id)
-    for subject in ("unsure", "undone", "waiting"):
+    for subject in ("unsure", "undone", "waiting", "erased"):
         rig.case(subject, subject)
     assert "nothing to export" in command("verdicts", "export", tmp_path / "out", environ=console_env)[1]
     decide("sam", "concern", "self-harm"), decide("kim", "no_concern"), decide("lee", "concern", "depression", "other")
     decide("gone", "concern", "self-harm"), decide("unsure", "unsure")
     slip = decide("undone", "no_concern")
     work.undo(slip.case_id, slip.reviewer, slip.pk)
+    decide("erased", "no_concern")
+    rig.stop()
+    announce_erasure(rig.kafka, "erased")
 
     out, error = command("verdicts", "export", tmp_path / "out", environ=console_env)
     assert error is None and "7 writings of 3 cases" in out and "`train` needs 4 of each" in out

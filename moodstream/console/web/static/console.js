@@ -15,15 +15,14 @@ function showLocalTimes() {
 }
 
 // One line above the page, which screen readers announce. It is left alone while it says the same.
-function tell(text, linkText) {
+function tell(text, linkText, href = location.pathname + location.search) {
   const news = $("#news");
   if ((news.dataset.text ?? "") === text) return;
   news.dataset.text = text;
   news.replaceChildren();
   if (!text) return;
   const line = Object.assign(document.createElement("p"), { className: "notice warning", textContent: `${text} ` });
-  const here = location.pathname + location.search;
-  if (linkText) line.append(Object.assign(document.createElement("a"), { href: here, textContent: linkText }));
+  if (linkText) line.append(Object.assign(document.createElement("a"), { href, textContent: linkText }));
   news.append(line);
 }
 
@@ -73,7 +72,7 @@ function followCase(shown) {
     const now = await response.json();
     if (now.newest > Number(shown.newest)) tell("A new alert has come for this case.", "Show it");
     else if (String(now.open) !== shown.open) tell(`This case has been ${now.open ? "reopened" : "closed"}.`, "Reload");
-    else if (now.holder === shown.holder) tell("");
+    else if (now.holder === shown.holder) tell(now.urgent_waiting ? "An urgent case is waiting." : "", "See it", "/");
     else if (now.holder === shown.me) tell("This case has been handed to you.", "Reload");
     else if (now.holder) tell(`${now.holder} has this case now.`, "Reload");
     else tell("This case has gone back to the queue.", "Take it");

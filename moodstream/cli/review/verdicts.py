@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Typer
 
-from moodstream.cli.console import Database
 from moodstream.cli.options import Brokers, with_option_groups
+from moodstream.cli.review.console import Database
 
 verdicts = Typer(help="Learn from what reviewers decided in the console.", no_args_is_help=True, rich_markup_mode=None)
 

@@ -17,7 +17,7 @@ from moodstream.console.web.middleware import public
 from streams.corpus.tally import counted
 from streams.errors import Malformed, StreamError
 
-OPENAPI = Path(__file__).with_name("openapi.json")
+OPENAPI = Path(__file__).parents[1] / "intake" / "openapi.json"
 
 
 @public
