@@ -40,6 +40,8 @@ class Cascade(msgspec.Struct, frozen=True, kw_only=True):
     pass_level: float  # the screen's log-odds at which a passage of 64 tokens is passed on
     pass_slope: float  # how much lower that is for each halving of the passage, which is then cheaper to read
     most_passages: dict[str, int]  # of one writing, that each reader reads
+    screen_share: float  # of the log-odds of a passage that was read. Screen and reader seldom err on the same one.
+    temperature: float  # of the soft maximum over a writing's passages: the higher, the more its weaker ones count
     length_penalties: tuple[float, ...]  # for each condition and then acuity: log-odds off, times log(passages)
     urgent: float  # the acuity at which a writing is urgent
 

@@ -13,14 +13,14 @@ from model_store.tokens import Ints
 def pooled(log_odds: Floats, sizes: Ints, cascade: Cascade) -> tuple[Floats, Ints]:
     """Each writing's log-odds, and the row of its strongest passage, both [writings, outputs].
 
-    `log_odds` has the passages of one writing after another, `sizes[i]` of each and at least one. Their odds add up,
-    so one passage is enough. A long writing has more chances to alarm by accident, and pays for them.
+    `log_odds` has the passages of one writing after another, `sizes[i]` of each and at least one. A writing takes
+    their soft maximum, so one passage is enough. A long one has more chances to alarm by accident, and pays for them.
     """
     starts = np.cumsum(sizes) - sizes
     highest = np.maximum.reduceat(log_odds, starts)
     below = log_odds - np.repeat(highest, sizes, 0)
     rows = np.where(below == 0, np.arange(len(log_odds))[:, None], len(log_odds))
-    total = highest + np.log(np.add.reduceat(np.exp(below), starts))
+    total = highest + cascade.temperature * np.log(np.add.reduceat(np.exp(below / cascade.temperature), starts))
     return total - np.log(sizes)[:, None] * np.array(cascade.length_penalties), np.minimum.reduceat(rows, starts)
 
 

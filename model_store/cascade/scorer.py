@@ -130,6 +130,7 @@ class CascadeScorer(Scorer):
                 has_tokens = list(map(bool, tokens))
                 rows = np.flatnonzero(chosen)[has_tokens]
                 read[rows] = np.maximum(read[rows], reader.log_odds(list(compress(tokens, has_tokens))))
+        read[:, :-1] = (1 - self.cascade.screen_share) * read[:, :-1] + self.cascade.screen_share * screened.log_odds
         cleared = np.column_stack([np.minimum(screened.log_odds, _CLEARED), np.full(len(read), _UNREAD)])
         return np.where(np.isneginf(read), cleared, read)
 

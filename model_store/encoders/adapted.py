@@ -52,7 +52,7 @@ class AdaptedLinear(nn.Module):
             out = out + functional.linear(functional.linear(x, self.down.to(x.dtype)), self.up.to(x.dtype))
         return out
 
-    def merge(self) -> None:
+    def fold_adapter(self) -> None:
         if self.rank:
             self.weight, self.rank = torch.addmm(self.weight, self.up.detach(), self.down.detach()), 0
 
@@ -161,7 +161,7 @@ class Adapted(Encoder):
     def for_serving(self) -> "Adapted":
         for linear in self.modules():
             if isinstance(linear, AdaptedLinear):
-                linear.merge()
+                linear.fold_adapter()
         return self.with_products(product_type(self.words.device))
 
     def _bias(self, mask: Tensor) -> Tensor:
