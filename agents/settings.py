@@ -9,10 +9,10 @@ import re
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError, field_validator, model_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from agents import defaults
 from streams.errors import MoodstreamError
@@ -75,6 +75,8 @@ class Settings(BaseSettings):
     intake_token: str | None = Field(default=None, repr=False, min_length=16)
 
     # Other systems.
+    webhook: str | None = Field(default=None, repr=False)
+    notify: Annotated[list[str], NoDecode] = Field(default=[], repr=False)
     webhook_secret: str = Field(default="", repr=False)
     erisk_token: str = Field(default="", repr=False)
 
@@ -144,6 +146,11 @@ class Settings(BaseSettings):
                 "such as 2026-03-01 or 2026-03-01T12:00:00Z"
             ) from None
         return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+    @field_validator("notify", mode="before")
+    @classmethod
+    def _with_spaces_between(cls, urls: str | list[str]) -> list[str]:
+        return urls.split() if isinstance(urls, str) else urls
 
     @field_validator("log_level", mode="before")
     @classmethod

@@ -1,6 +1,6 @@
 """The console's pages and intake, over HTTP, with 100,000 cases.
 
-    python -m benchmarks.console [--cases N] [--postgresql]
+    python -m benchmarks.console [--cases N] [--database URL]
 
 It starts its own Kafka, Redis and console. The alerts and writings are made up, and reach the database through Kafka.
 """
@@ -28,7 +28,6 @@ from streams.codec import encode
 from streams.kafka import clients
 from streams.kafka.topics import PARTITIONS, ensure_topics
 from streams.records import Alert, Evidence, Writing
-from tests.postgres import postgres
 
 CONDITIONS = ("self-harm", "depression", "anorexia")
 WORDS = "the a long day tea walk tired again bus work late night nothing much really think home".split()  # noqa: SIM905
@@ -115,7 +114,7 @@ def measure(browser, cases, token):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--cases", type=int, default=100_000)
-    parser.add_argument("--postgresql", action="store_true")
+    parser.add_argument("--database", metavar="URL", help="an empty PostgreSQL database, in place of SQLite")
     options = parser.parse_args()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()))
@@ -124,9 +123,7 @@ def main():
         env = {name: value for name, value in os.environ.items() if not name.startswith("MOODSTREAM_")}
         env |= {"MOODSTREAM_KAFKA": broker.brokers, "MOODSTREAM_REDIS": redis.url}
         env |= {"MOODSTREAM_HOME": str(folder / "home"), "MOODSTREAM_INTAKE_TOKEN": secret}
-        if options.postgresql:
-            database = stack.enter_context(postgres(fsync=True))
-            env["MOODSTREAM_CONSOLE_DATABASE"] = database.url(database.create())
+        env["MOODSTREAM_CONSOLE_DATABASE"] = options.database or ""
         writings = fill(broker.connection, options.cases)
 
         command, (port, metrics) = [sys.executable, "-m", "moodstream", "console"], free_ports(2)

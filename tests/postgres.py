@@ -2,13 +2,13 @@
 
 import os
 import secrets
-import shutil
 import signal
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import psutil
 import psycopg
@@ -24,7 +24,7 @@ _DROP = (
 
 
 class Postgres(Server):
-    def __init__(self, folder, programs, as_user, fsync):
+    def __init__(self, folder, programs, as_user):
         self.port, password = free_ports(1)[0], secrets.token_hex(16)
         self._address = f"postgresql://moodstream:{password}@{LOOPBACK}:{self.port}"
         data = folder / "data"
@@ -33,7 +33,7 @@ class Postgres(Server):
         setup = [*as_user, programs / "initdb", "-D", data, "-U", "moodstream", *options]
         subprocess.run(setup, check=True, cwd=folder, stdout=subprocess.DEVNULL)
         command = [*as_user, programs / "postgres", "-D", data, "-h", LOOPBACK, "-p", str(self.port), "-k", ""]
-        command += [] if fsync else ["-F"]
+        command += ["-F"]  # Without fsync it is far quicker, and still survives a kill.
         super().__init__("PostgreSQL", command, folder / "run", self._answers)
 
     def url(self, name):
@@ -65,19 +65,26 @@ class Postgres(Server):
         return False
 
 
+def _programs_for_nobody(cache):
+    """Root's cache is closed to other users, and conda's programs cannot be moved. So only the downloads are shared."""
+    (downloads := cache_folder() / "downloads").mkdir(parents=True, exist_ok=True)
+    cache.mkdir()
+    (cache / "downloads").symlink_to(downloads)
+    with patch.dict(os.environ, MOODSTREAM_CACHE=str(cache)):
+        return find_program("initdb").resolve().parent
+
+
 @contextmanager
-def postgres(fsync=False):
-    """Without `fsync` it still survives a kill, though not a power cut."""
-    programs, as_user = find_program("initdb").resolve().parent, []
+def postgres():
+    as_user = []
     with ExitStack() as stack:
         # Not under pytest's own folder, which only its owner can enter.
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="moodstream-postgres-")))
         if os.geteuid() == 0:
             as_user = [sys.executable, "-c", _DROP]
             os.chown(folder, _NOBODY, _NOBODY)
-            if programs.is_relative_to(cache_folder()):  # Nor can nobody enter root's cache.
-                programs = shutil.copytree(programs.parent, folder / "programs", symlinks=True) / "bin"
-        server = stack.enter_context(Postgres(folder, programs, as_user, fsync))
+        programs = _programs_for_nobody(folder / "cache") if as_user else find_program("initdb").resolve().parent
+        server = stack.enter_context(Postgres(folder, programs, as_user))
         try:
             yield server
         finally:

@@ -11,6 +11,7 @@ from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from django.core.handlers.wsgi import WSGIHandler
+from django.template.loader import get_template
 from prometheus_client import REGISTRY, start_http_server
 from waitress.server import create_server
 from whitenoise import WhiteNoise  # type: ignore[import-untyped]
@@ -21,8 +22,10 @@ from moodstream.console.feeds.upkeep import keep_tidy
 from moodstream.console.intake.limits import MAX_BODY_BYTES
 from moodstream.console.running import KEY, Running
 from moodstream.errors import CommandError
+from streams.errors import StreamError
 
 THREADS = 16
+_WEB = Path(__file__).with_name("web")
 
 
 def application(console: Running) -> WSGIApplication:
@@ -33,7 +36,7 @@ def application(console: Running) -> WSGIApplication:
         return pages(environ, start_response)
 
     # Browsers check the files' dates each time, so that an upgrade needs no cleared cache.
-    served: WSGIApplication = WhiteNoise(with_console, Path(__file__).parent / "web" / "static", "static/", max_age=0)
+    served: WSGIApplication = WhiteNoise(with_console, _WEB / "static", "static/", max_age=0)
     return served
 
 
@@ -57,6 +60,7 @@ def serve(config: Config, listener: socket.socket, ready: Callable[[str], None])
             connection_limit=500,
             asyncore_use_poll=True,
         )
+        Thread(target=_warm_up, args=(console,), daemon=True).start()
         ready(metrics)
         server.run()
 
@@ -77,6 +81,14 @@ def started(config: Config) -> Iterator[Running]:
         for thread in threads:
             thread.join(3)
         console.close()
+
+
+def _warm_up(console: Running) -> None:
+    """So that the first case of the day does not wait for templates to compile, or for a connection to Kafka."""
+    for file in (templates := _WEB / "templates").rglob("*.html"):
+        get_template(file.relative_to(templates).as_posix())
+    with suppress(StreamError), console.reader.snapshot():
+        pass
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Reading the writings topic by place, over a connection that stays open because a reviewer is waiting."""
 
 import time
+import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from threading import Lock
@@ -88,6 +89,8 @@ class PlaceReader:
         self.kafka = kafka
         self._lock, self._open = Lock(), ExitStack()
         self._consumer: KafkaConsumer | None = None
+        # A client that is still open when Python has stopped its threads would keep the process from ever ending.
+        weakref.finalize(self, self._open.close)
 
     def __enter__(self) -> Self:
         return self

@@ -83,8 +83,8 @@ def alerts(
     from streams.delivery.fan_out import side_by_side
     from streams.kafka.alerts import follow_alerts
 
-    settings = load_settings(brokers=brokers, prefix=prefix, console_url=console_url)
-    kafka = settings.kafka
+    settings = load_settings(brokers=brokers, prefix=prefix, console_url=console_url, webhook=webhook, notify=notify)
+    kafka, webhook = settings.kafka, settings.webhook
     conditions = condition_names(condition)
     if conditions:
         _note_unusual(conditions)
@@ -107,7 +107,7 @@ def alerts(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         followers: list[Generator[Alert, None, None]] = []
-        for number, url in enumerate(dict.fromkeys(notify or ()), 1):
+        for number, url in enumerate(dict.fromkeys(settings.notify), 1):
             from moodstream.console.config import Config
             from streams.delivery.notify import notifier
 

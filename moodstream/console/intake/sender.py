@@ -1,6 +1,7 @@
 """Sending a request's writings to Kafka, and waiting until it has confirmed them."""
 
 import time
+import weakref
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack
 from threading import Lock
@@ -30,6 +31,7 @@ class Sender:
         self._producer: KafkaProducer | None = None
         self._failure: str | None = None
         self._connecting, self._open = Lock(), ExitStack()
+        weakref.finalize(self, self._open.close)  # See `PlaceReader`.
 
     def send(self, writings: Sequence[Writing]) -> None:
         """Returns once every in-sync replica has them all. If it raises `StreamError`, some may still have arrived."""

@@ -36,11 +36,14 @@ def queue(request: HttpRequest) -> HttpResponse:
         "closed": Case.objects.filter(closed__isnull=False).order_by("-closed"),
     }
     shown = Case.objects.filter(subject__icontains=search).order_by("-pk") if search else lists[tab]
+    pages = Paginator(shown.prefetch_related("holder"), PAGE)
+    # Counting is most of this page's time, so the list that is shown is counted only once.
+    counts = {name: pages.count if shown is lists[name] else lists[name].count() for name in TABS if name != "closed"}
     values = {
         "tab": None if search else tab,
-        "tabs": [(name, label, None if name == "closed" else lists[name].count()) for name, label in TABS.items()],
+        "tabs": [(name, label, counts.get(name)) for name, label in TABS.items()],
         "search": search,
-        "page": Paginator(shown.prefetch_related("holder"), PAGE).get_page(request.GET.get("page")),
+        "page": pages.get_page(request.GET.get("page")),
         "urgent": cases.urgent().count(),
         "feed": running(request).alerts,
     }
