@@ -103,7 +103,7 @@ def _take_step(
 ) -> float:
     parts, total = iter(stage.losses(rng)), 0.0
     while True:
-        with mixed_precision(model.device, torch.half):
+        with _half_precision(model.device):
             if (part := next(parts, None)) is None:
                 break
         torch.autograd.backward(scaler.scale(part))
@@ -117,6 +117,13 @@ def _take_step(
     return total
 
 
+def _half_precision(device: torch.device) -> AbstractContextManager[object]:
+    """On a CPU with bfloat16 built in, it halves the time of a step. On any other it would be slower."""
+    if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
+        return torch.autocast("cpu", torch.bfloat16)
+    return mixed_precision(device, torch.half)
+
+
 def _check_finite(loss: float, model: Dmem, stage: Stage) -> None:
     if not math.isfinite(loss):
         overflow = ", or use --device cpu if this encoder overflows half precision" * (model.device.type == "cuda")
@@ -127,7 +134,7 @@ def _end_epoch(model: Dmem, stage: Stage, checkpoint: Checkpoint) -> Epoch:
     position, held_out = checkpoint.position, None
     if stage.validate:
         model.eval()
-        with torch.no_grad(), mixed_precision(model.device, torch.half):
+        with torch.no_grad(), _half_precision(model.device):
             held_out = stage.validate()
         _check_finite(held_out, model, stage)
         if all(held_out <= epoch.held_out_error for epoch in position.epochs if epoch.held_out_error is not None):
