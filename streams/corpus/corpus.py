@@ -1,26 +1,33 @@
 """A corpus: any file, folder or archive of writings, read in one order with one set of ids."""
 
+import io
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
+from fnmatch import fnmatch
 from itertools import chain, islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import Any, Self
 
 from msgspec.structs import replace as with_fields
 from xxhash import xxh3_64_intdigest
 
-from streams.corpus.files import is_collection, open_files
+from streams.corpus.files import File, is_collection, open_files
 from streams.corpus.live import as_they_arrive, is_live, read_live
 from streams.corpus.ordering import by_subject
 from streams.corpus.readers.formats import is_label_file, may_hold_writings, read_file
 from streams.corpus.readers.reading import NotACorpus, Options, Reading
+from streams.corpus.readers.records import read_rows
+from streams.corpus.readers.tables import UnknownTable
 from streams.corpus.tally import Tally, some
 from streams.errors import StreamError
 from streams.records import Writing, fingerprint, writing_id
 
-__all__ = ["Corpus", "Options", "read_corpus"]
+__all__ = ["Corpus", "Options", "Rows", "read_corpus"]
 
 _log = logging.getLogger(__name__)
+_ROWS = File(PurePosixPath("rows"), "the data", io.BytesIO, 0)
 
 
 class Corpus:
@@ -32,19 +39,28 @@ class Corpus:
 
     def __init__(self, path: Path, options: Options, warn: Callable[[str], None]) -> None:
         self.path, self.live, self.tally = path, is_live(path), Tally()
-        self._options = replace(options, skip_broken=True) if self.live else options
+        self.options = replace(options, skip_broken=True) if self.live else options
         self._warn: Callable[[str], None] = warn
         # How many writings this pass has found, which runs ahead of `tally.writings`.
         self.found = 0
         self._content_hash = 0
+        # For each of `options.label_keys`, the labels as written, by place. A file's are all there once a writing is.
+        self.labels: dict[str, dict[str, str]] = {}
 
     def __iter__(self) -> Iterator[Writing]:
         self.tally, self.found, self._content_hash = Tally(), 0, 0
-        reading = Reading(self._options, self.tally, self._warn)
+        reading = Reading(self.options, self.tally, self._warn)
+        self.labels = reading.labels
         if not self.live:
             # Only the first pass warns: a later one would repeat the same warnings.
             self._warn = _log.debug
         return read_live(self.path, reading) if self.live else chain.from_iterable(self._ordered(reading))
+
+    def collecting(self, label_keys: Iterable[str]) -> Self:
+        """The same corpus, which fills `labels` from these columns as it is read."""
+        other = copy(self)
+        other.options = replace(self.options, label_keys=tuple(label_keys))
+        return other
 
     def batches(self, size: int) -> Iterator[list[Writing]]:
         """Lists of up to `size`. A live source's writing never waits for the next."""
@@ -94,11 +110,15 @@ class Corpus:
         refusal = None
         with open_files(self.path) as files:
             for file in files:
-                if not (alone or may_hold_writings(file)):
+                if self._is_ignored(file) or not (alone or may_hold_writings(file)):
                     others.append(str(file.name))
                     continue
                 try:
                     yield from self._hashed(read_file(file, reading))
+                except UnknownTable as error:
+                    if alone or not is_label_file(file):
+                        way_out = "" if alone else f". To pass it over, add --ignore {file.name.name}"
+                        raise StreamError(f"{error}{way_out}") from None
                 except NotACorpus as error:
                     if not is_label_file(file):
                         others.append(str(file.name))
@@ -109,6 +129,25 @@ class Corpus:
             hint = f", only {some(others)}; an archive must be named itself" if others else ""
             hint = f" that can be used. {self.tally}" if self.tally.skipped else hint
             raise refusal or StreamError(f"{self.path} holds no writings{hint}")
+
+    def _is_ignored(self, file: File) -> bool:
+        names = (str(file.name), *file.name.parts)
+        return any(fnmatch(name, pattern.rstrip("/")) for pattern in self.options.ignore for name in names)
+
+
+class Rows(Corpus):
+    """Records that a program holds, read as a file of them would be. Row N, counted from 0, has the place `rows:N`."""
+
+    def __init__(self, rows: Sequence[Any], options: Options, warn: Callable[[str], None] = _log.warning) -> None:
+        if options.subject_from not in (None, "row"):
+            raise StreamError(f"rows in memory have no {options.subject_from} to name their subject: add a column")
+        super().__init__(Path(_ROWS.name), options, warn)
+        self.live, self.options, self.rows = False, options, rows
+
+    def _read_files(self, reading: Reading) -> Iterator[list[Writing]]:
+        yield from self._hashed(read_rows(_ROWS, reading, lambda: self.rows, start=0))
+        if not self.found:
+            raise StreamError(f"the rows hold no writings that can be used. {self.tally}")
 
 
 def read_corpus(path: Path | str, options: Options | None = None, warn: Callable[[str], None] = _log.warning) -> Corpus:

@@ -97,7 +97,7 @@ class _Capped(io.RawIOBase):
         count = self._stream.readinto1(buffer)
         self._count += count
         if self._count > min(self._file.limit, _limit(self._packed.tell())):
-            raise _bomb(self._file.shown)
+            raise bomb(self._file.shown)
         return count
 
 
@@ -141,10 +141,10 @@ def _zipped(path: Path, archive: zipfile.ZipFile) -> list[File]:
     entries = {entry: name for entry, name in entries.items() if not name.endswith("/") and not _STRAY.search(name)}
     # zipfile reads no further than an entry's stated size, except in the methods that are refused below.
     if sum(entry.file_size for entry in entries) > _limit(path.stat().st_size):
-        raise _bomb(str(path))
+        raise bomb(str(path))
     for entry in entries:
         if entry.file_size > _limit(entry.compress_size):
-            raise _bomb(str(path))
+            raise bomb(str(path))
         if entry.flag_bits & 1:
             raise StreamError(f"{path} has a password: unpack it, and name the folder")
         if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
@@ -164,7 +164,7 @@ def _tarred(path: Path, scratch: IO[bytes]) -> list[File]:
     archive = tarfile.TarFile(fileobj=scratch)
     entries = [entry for entry in archive if (entry.isfile() or entry.islnk()) and not _STRAY.search(entry.name)]
     if sum(entry.size for entry in entries) > whole.limit:
-        raise _bomb(str(path))
+        raise bomb(str(path))
 
     def extract(entry: tarfile.TarInfo) -> IO[bytes]:
         try:
@@ -198,7 +198,7 @@ def _limit(packed_bytes: int) -> int:
     return FREE_EXPANSION_BYTES + MAX_EXPANSION * packed_bytes
 
 
-def _bomb(shown: str) -> StreamError:
+def bomb(shown: str) -> StreamError:
     return StreamError(f"{shown} unpacks to over {MAX_EXPANSION} times its size: if you trust it, unpack it yourself")
 
 

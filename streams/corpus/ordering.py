@@ -18,7 +18,7 @@ def by_subject(writings: Iterable[Writing]) -> Iterator[tuple[str, list[Writing]
     for subject, group in groupby(sort(writings, Writing, _subject, _size), _subject):
         history, more = take_run(group, _size)
         if not more:
-            yield subject, _oldest_first(history)
+            yield subject, oldest_first(history)
             continue
         ordered = sort(chain(history, group), Writing, _time, _size)  # noqa: B031
         while part := take_run(ordered, _size)[0]:
@@ -44,7 +44,8 @@ def undo_newest_first(history: list[Writing]) -> list[Writing]:
     return history[::-1] if first > last else history
 
 
-def _oldest_first(history: list[Writing]) -> list[Writing]:
+def oldest_first(history: list[Writing]) -> list[Writing]:
+    """One subject's writings, from any order."""
     history = undo_newest_first(history)
     if all(map(_own_time, history)):
         return sorted(history, key=_own_time)

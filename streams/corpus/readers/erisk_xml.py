@@ -49,6 +49,8 @@ def read_xml(file: File, reading: Reading) -> Iterator[Writing]:
 
 def _history(file: File, reading: Reading, individual: etree._Element) -> list[Writing]:
     subject, name = subject_name(_subject(_id(individual).strip(), file)), str(file.name)
+    if reading.options.subject_from:
+        raise StreamError(f"{file.shown} names its own subject: leave out --subject-from")
     _check_one_collection(subject, file, reading)
     elements = list(_named(individual, "WRITING"))
     rows = list(map(_fields, elements))

@@ -2,19 +2,25 @@
 
 subject=author.id             a dot reaches into an object, or into a list by position
 text=message.text|text        of several keys, the first that has a value
+text=question+answer          several keys, joined
 bot=author.bot                `bot` and `deleted` are tests: that a key is set,
 deleted=event=post_destroyed  or that it has this value
 """
 
+import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
-from streams.corpus.readers.columns import USUAL_NAMES, find_columns, plain
+from streams.corpus.readers.columns import find_columns, plain, role_of
 from streams.errors import Malformed, StreamError
 
 _VALUES = ("subject", "text", "title", "time", "id", "url")
-_TESTS = ("deleted", "bot")
+_PARTS = (*_VALUES, "deleted", "bot", "label")
+_KNOWN_RECORDS = (  # the keys that mark each, and its fields
+    ({"subject", "text"}, ("subject", "text", "title", "time", "id")),
+    ({"author", "created_utc"}, ("author", "body", "selftext", "title", "created_utc", "id")),
+)
 _UNSET: tuple[object, ...] = (None, False, "", "false", "False", "FALSE", "no", "No", "0", [], {})
 
 
@@ -23,17 +29,10 @@ def parse_columns(arguments: Iterable[str]) -> dict[str, str]:
     columns = {}
     for argument in arguments:
         part, equals, name = (piece.strip() for piece in argument.partition("="))
-        if not equals or part.lower() not in _VALUES + _TESTS:
-            raise StreamError(
-                f"--column {argument} must be PART=NAME, where PART is one of {', '.join(_VALUES + _TESTS)}"
-            )
+        if not equals or part.lower() not in _PARTS:
+            raise StreamError(f"--column {argument} must be PART=NAME, where PART is one of {', '.join(_PARTS)}")
         columns[part.lower()] = name
     return columns
-
-
-def is_mapping(chosen: Mapping[str, str]) -> bool:
-    """Whether `chosen` says more than which of a record's own keys is which part."""
-    return any(part not in USUAL_NAMES or "." in keys or "|" in keys for part, keys in chosen.items())
 
 
 def own_record(record: Mapping[str, Any], chosen: Mapping[str, str]) -> dict[str, Any] | None:
@@ -43,17 +42,7 @@ def own_record(record: Mapping[str, Any], chosen: Mapping[str, str]) -> dict[str
     """
     if passes(record, chosen.get("bot", "")):
         return None
-    own = {part: first(record, chosen[part]) for part in _VALUES if part in chosen}
-    ours = {"subject", "text"} <= record.keys()
-    # In another's record, `url` may be what a post links to, and not where the post is.
-    own |= {part: record[part] for part in _VALUES if part in record and part not in own and (ours or part != "url")}
-    own["deleted"] = passes(record, chosen["deleted"]) if "deleted" in chosen else record.get("deleted") is True
-    if not ours:
-        used = {plain(key) for keys in chosen.values() for key in keys.split("|")}
-        free = tuple(key for key, value in record.items() if not isinstance(value, dict | list))
-        for part, keys in _usual_keys(free, frozenset(own), frozenset(used)).items():
-            values = [record[key] for key in keys if record[key] is not None]
-            own[part] = " ".join(map(str, values)).strip() if len(values) > 1 else next(iter(values), None)
+    own, _ = parts_of(record, chosen)
     wordless = own.get("text") is None and own.get("title") is None and not own["deleted"]
     for part, missing in (("subject", own.get("subject") is None), ("text", wordless)):
         if missing:
@@ -62,18 +51,53 @@ def own_record(record: Mapping[str, Any], chosen: Mapping[str, str]) -> dict[str
     return own
 
 
-@lru_cache(64)
-def _usual_keys(keys: tuple[str, ...], settled: frozenset[str], used: frozenset[str]) -> dict[str, list[str]]:
-    names = {name for part in USUAL_NAMES.keys() - settled for name in USUAL_NAMES[part].split()} - used
-    free = [key for key in keys if plain(key) in names]
-    found = find_columns(free, {}, complete=False)._asdict()
-    return {part: [free[at] for at in positions] for part, positions in found.items() if positions}
+def parts_of(record: Mapping[str, Any], chosen: Mapping[str, str]) -> tuple[dict[str, Any], Mapping[str, list[str]]]:
+    """The parts that a record has a key for, and those keys. Raises `Malformed` if two keys could be one part."""
+    flat = tuple([key for key, value in record.items() if not isinstance(value, (dict, list))])
+    own, keys = {}, _keys(flat, tuple(chosen.items()))
+    for part in _VALUES:
+        if part in chosen:
+            if (value := first(record, chosen[part])) is not None or part in keys:
+                own[part] = value
+        elif part in keys:
+            own[part] = _joined([record[key] for key in keys[part]])
+        # In another's record, `url` may be what a post links to, and not where the post is.
+        elif part in record and (part != "url" or ("subject" in record and "text" in record)):
+            own[part] = record[part]
+    own["deleted"] = passes(record, chosen["deleted"]) if "deleted" in chosen else record.get("deleted") is True
+    return own, keys
+
+
+@lru_cache(256)
+def _keys(keys: tuple[str, ...], chosen: tuple[tuple[str, str], ...]) -> dict[str, list[str]]:
+    """By part, the keys that were chosen for it, or else that have its usual names."""
+    found = {}
+    for part, names in chosen:
+        wanted = {plain(name) for name in (names, *re.split(r"[|+]", names)) if name}
+        found[part] = [key for key in keys if plain(key) in wanted]
+    taken = {key for some in found.values() for key in some}
+    free = [key for key in keys if key not in taken and role_of(key) not in found]
+    # In a record of our own or of Reddit's, a key that merely resembles one of its fields is no rival to it.
+    fields = next((fields for marks, fields in _KNOWN_RECORDS if marks <= set(keys)), ())
+    settled = {role_of(key) for key in fields if key in free}
+    free = [key for key in free if key in fields or role_of(key) not in settled]
+    for part, positions in find_columns(free, {}, complete=False)._asdict().items():
+        found.setdefault(part, [free[at] for at in positions])
+    return {part: some for part, some in found.items() if some}
 
 
 def first(record: Mapping[str, Any], keys: str) -> Any:
-    """The value of the first of the `keys`, which have bars between, that has one."""
-    values = [value for key in keys.split("|") if key and (value := _at(record, key.strip())) is not None]
+    """The value of the first of the `keys`, which have bars between, that has one. Keys with a + between are joined."""
+    if keys in record:
+        return record[keys] if keys else None
+    found = (_joined([_at(record, key.strip()) for key in some.split("+")]) for some in keys.split("|") if some)
+    values = [value for value in found if value is not None]
     return next((value for value in values if value != ""), "" if values else None)
+
+
+def _joined(values: list[Any]) -> Any:
+    given = [value for value in values if value is not None]
+    return " ".join(map(str, given)).strip() if len(given) > 1 else next(iter(given), None)
 
 
 def passes(record: Mapping[str, Any], tests: str) -> bool:

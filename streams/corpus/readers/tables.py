@@ -1,25 +1,32 @@
 """CSV and TSV, as spreadsheets save them."""
 
 import csv
+import re
 from collections.abc import Callable, Iterator
 from itertools import islice
 from operator import itemgetter
 
 from streams.corpus.files import File
-from streams.corpus.readers.columns import Columns, find_columns
+from streams.corpus.readers.columns import Columns, find_columns, role_of
 from streams.corpus.readers.lines import MAX_LINE, lines, utf8
 from streams.corpus.readers.mapping import first, passes
-from streams.corpus.readers.reading import NotACorpus, Options, Reading
+from streams.corpus.readers.reading import NO_VALUE, NotACorpus, Options, Reading
 from streams.corpus.readers.separators import separators_in, split_line
+from streams.corpus.readers.unread import is_prose, left_behind, suspects
 from streams.errors import Malformed, StreamError
 from streams.records import Writing
 from streams.times import Times
 
+TABLES = (".csv", ".tsv", ".tab")
+_NAME = re.compile(r"[\w.-]{1,40}( [\w.-]{1,20})?")
 _HEADER_WITHIN = 30
 _LONGEST_HEADER = 20_000
-_NO_VALUE = frozenset({"NA", "N/A", "#N/A", "NaN", "NaT", "nan", "NULL", "null", "None", "\\N", "-"})
 
 csv.field_size_limit(MAX_LINE)
+
+
+class UnknownTable(StreamError):
+    """The table holds text, under a header that does not say whose, or where."""
 
 
 def read_table(file: File, reading: Reading) -> Iterator[Writing]:
@@ -30,7 +37,11 @@ def read_table(file: File, reading: Reading) -> Iterator[Writing]:
             f"{file.shown}, line {header_line}: there is a title but no text column: "
             "name it with --column text=NAME, or add --column text= to read the titles alone"
         )
-    subject, text, title, time, id = map(_cell, columns)
+    subject, text, title, time, id = (
+        _cell(positions, "|" in options.columns.get(part, "")) for part, positions in columns._asdict().items()
+    )
+    subject_from, read = reading.subject_from(file), tuple(header[at] for positions in columns for at in positions)
+    watched = [] if "text" in options.columns else suspects(tuple(header), read)
     width, needed = len(header), max(columns.subject + (columns.text or columns.title)) + 1
 
     def rows() -> Iterator[tuple[int, list[str]]]:
@@ -50,16 +61,24 @@ def read_table(file: File, reading: Reading) -> Iterator[Writing]:
             if row == header:
                 continue
             when, key = time(row), id(row)
-            parsed = None if when in _NO_VALUE else reading.time(times, when)
-            key = "" if key in _NO_VALUE else key
-            place, cells = f"{name}:{line}", dict(zip(header, map(str.strip, row), strict=True)) if more else None
+            parsed = None if when in NO_VALUE else reading.time(times, when)
+            key = "" if key in NO_VALUE else key
+            place = f"{name}:{line}"
+            author, words = subject_from(place) if subject_from else subject(row), text(row)
+            cells = dict(zip(header, map(str.strip, row), strict=True)) if more or options.label_keys else None
             if cells and passes(cells, more.get("bot", "")):
                 reading.skip_bot()
             elif cells and passes(cells, more.get("deleted", "")):
-                yield from filter(None, [reading.deletion(subject(row), key, place)])
+                yield from filter(None, [reading.deletion(author, key, place)])
             else:
+                for suspect in watched:
+                    if (cell := row[suspect.at]) and suspect.holds_more(cell, words, title(row)):
+                        where = f"{file.shown}, line {line}"
+                        raise left_behind(where, _shown(header, suspect.at), (header[at] for at in columns.text))
+                if cells:
+                    reading.keep_labels(cells, place)
                 url = (cells and first(cells, more.get("url", ""))) or ""
-                if writing := reading.writing(subject(row), text(row), key, title(row), parsed, place, url):
+                if writing := reading.writing(author, words, key, title(row), parsed, place, url):
                     yield writing
         except Malformed as error:
             reading.broken(f"{file.shown}, line {line}", error)
@@ -72,13 +91,42 @@ def _find_header(file: File, options: Options) -> tuple[int, str, list[str], Col
         for separator in separators_in(line, otherwise=",") if line.strip() else ():
             header = split_line(line[:_LONGEST_HEADER], separator)
             try:
-                return number, separator, header, find_columns(header, options.columns)
+                return number, separator, header, find_columns(header, options.chosen)
             except Malformed as error:
                 if error.reason != "missing_field":
                     raise StreamError(f"{file.shown}, line {number}: {error}") from None
                 if cause == "it is empty" or "no text column" in str(error):
                     cause = str(error)
+    if file.suffix in TABLES and (column := _column_with_text(file, options.encoding)):
+        raise UnknownTable(f"{file.shown} holds text in {column}, but {cause}")
     raise NotACorpus(f"{file.shown} holds no writings: {cause}")
+
+
+def _column_with_text(file: File, encoding: str | None) -> str | None:
+    """Tells a table of writings whose header is unknown from one of metadata. The header is the first full line."""
+    header: list[str] = []
+    separator, watched = ",", []
+    for line in lines(file, encoding):
+        separator = separator if header else separators_in(line, otherwise=",")[0]
+        row = split_line(line[:_LONGEST_HEADER], separator) if line.strip() else []
+        if not header and sum(map(bool, row)) > 1:
+            header, watched = row, [one for one in suspects(tuple(row), ()) if not one.beside_text or _has_author(row)]
+            if prose := [at for at, cell in enumerate(row) if is_prose(cell)]:
+                return _shown(header, prose[0])
+        elif not header and row and role_of(row[0]) == "text":
+            return _shown(row, 0)
+        elif found := [one for one in watched if one.at < len(row) and one.holds_more(row[one.at], "")]:
+            return _shown(header, found[0].at)
+    return None
+
+
+def _has_author(header: list[str]) -> bool:
+    return "subject" in map(role_of, header)
+
+
+def _shown(header: list[str], at: int) -> str:
+    """A table may have no header, and then its first row is someone's text."""
+    return header[at] if _NAME.fullmatch(header[at]) else f"column {at + 1}"
 
 
 def _rows(file: File, encoding: str | None, after: int, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -106,11 +154,13 @@ def _holds_a_row(row: list[str]) -> bool:
     return any(line.count("\t") == len(row) - 1 for cell in row for line in cell.split("\n")[1:] if line[:1] != "\t")
 
 
-def _cell(positions: tuple[int, ...]) -> Callable[[list[str]], str]:
+def _cell(positions: tuple[int, ...], first_only: bool) -> Callable[[list[str]], str]:
     if not positions:
         return lambda row: ""
     if len(positions) == 1:
         (at,) = positions
         return lambda row: row[at].strip()
     pick = itemgetter(*positions)
+    if first_only:
+        return lambda row: next(filter(None, map(str.strip, pick(row))), "")
     return lambda row: " ".join(pick(row)).strip()

@@ -47,7 +47,7 @@ BROKEN = {
     "ambiguous zone": ({"a.csv": HEADER + "ann,2024-01-31 10:00 CST,marker\n"}, "line 3: the time zone is ambig"),
     "unquoted comma": ({"a.csv": HEADER + "ann,2024-02-01,Tea, marker\n"}, "line 3: the row has 4 cells"),
     "open quote": ({"a.csv": HEADER + 'ann,2024-02-01,"marker\nbob,2024-02-01,Hi\n'}, "line 3: a quoted cell"),
-    "no subject": ({"a.csv": HEADER + ",2024-02-01,marker\n"}, "line 3: the subject is blank"),
+    "a rounded subject": ({"a.csv": HEADER + "9.06E+17,2024-02-01,marker\n"}, "line 3: .*has been rounded"),
     "csv in cp1252": ({"a.csv": (HEADER + "ann,2024-02-01,marker é\n").encode("cp1252")}, "line 3: .*--encoding"),
     "no header": ({"a.csv": "ann,2024-02-01,marker\n"}, "--column subject=NAME"),
     "two text columns": ({"a.csv": "user,text,message\nann,marker,b\n"}, "line 1: text and message could each"),

@@ -83,5 +83,5 @@ def test_rival_labels_are_listed_and_one_can_be_chosen_inside_the_archive(tmp_pa
     [(None, "add --labels"), (["data/a.txt"], "must start with a condition"), (["a", "b"], "each needs its file")],
 )
 def test_a_mistyped_labels_option_says_how_to_write_it(arguments, cause, tmp_path):
-    with pytest.raises(CommandError, match=cause):
-        open_labels(arguments, tmp_path)
+    with pytest.raises((CommandError, StreamError), match=cause):
+        open_labels(arguments, save(tmp_path, XML))
