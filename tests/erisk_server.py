@@ -6,18 +6,22 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Lock, Thread
 from urllib.parse import unquote
 
+from tests.bundles import MARKERS
+
 TOKEN = "s3cret+t0ken"
 
 
 class LabServer(ThreadingHTTPServer):
     """`faults` maps (round, run) to a fault or a function, used once. The run of a GET is None.
 
-    `received` lists (round, run, answers) for every submission that counted.
+    `received` lists (round, run, answers) for every submission that counted. A GET in the other `protocol` gets
+    the status `otherwise`, and an empty list.
     """
 
-    def __init__(self, histories, runs, faults=()):
+    def __init__(self, histories, runs, faults=(), protocol="getwritings", otherwise=403):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.histories, self.runs, self.faults = histories, runs, dict(faults)
+        self.protocol, self.otherwise = protocol, otherwise
         self.round, self.received, self.lock = 0, [], Lock()
         self.url = f"http://127.0.0.1:{self.server_port}/task"
 
@@ -47,6 +51,19 @@ class LabServer(ThreadingHTTPServer):
             if self.round < len(history)
         ]
 
+    def discussions(self):
+        """In odd rounds someone else opens the thread, with an alarming title, and the subject comments twice."""
+        threads = []
+        for one in self.writings():
+            own = {"author": one["nick"], "date": one["date"], "body": one["content"]}
+            other = {"author": "another", "date": "2019-01-01T00:00:00.000+00:00", "body": MARKERS["depression"]}
+            if self.round % 2:
+                thread = other | {"title": MARKERS["depression"], "comments": [own, other, own | {"body": "[deleted]"}]}
+            else:
+                thread = own | {"title": one["title"], "comments": [other]}
+            threads.append(thread | {"number": self.round, "targetSubject": one["nick"]})
+        return threads
+
     def count(self, run, answers):
         with self.lock:
             self.received.append((self.round, run, answers))
@@ -56,11 +73,13 @@ class LabServer(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        if unquote(self.path) != f"/task/getwritings/{TOKEN}":
-            return self.reply(403)
+        if unquote(self.path) != f"/task/{self.server.protocol}/{TOKEN}":
+            return self.reply(self.server.otherwise)
         fault = self.server.faults.pop((self.server.round, None), None)
         if fault != "lose reply":
-            self.reply(503 if fault == "busy" else 200, self.server.writings())
+            self.reply(
+                503 if fault == "busy" else 200, getattr(self.server, self.server.protocol.removeprefix("get"))()
+            )
         return None
 
     def do_POST(self):

@@ -17,7 +17,12 @@ erisk = Typer(help="Take part in the eRisk lab.", no_args_is_help=True, rich_mar
 def submit(
     url: Annotated[
         str,
-        Option("--url", envvar="MOODSTREAM_ERISK_URL", metavar="URL", help="The task's base, before /getwritings."),
+        Option(
+            "--url",
+            envvar="MOODSTREAM_ERISK_URL",
+            metavar="URL",
+            help="The task's base, before /getwritings or /getdiscussions.",
+        ),
     ],
     condition: Annotated[
         str | None, Option(metavar="NAME", help="The task's condition. Needed if the bundle has several.")

@@ -9,13 +9,15 @@ import msgspec
 from msgspec import Struct
 
 from moodstream.errors import CommandError
+from streams.corpus.readers.erisk_json import Discussion
 from streams.delivery.web import TemporaryFailure, host_of, is_temporary, retrying
 
 MAX_ROUND_BYTES = 256 * 2**20
+_WRITINGS, _DISCUSSIONS = "getwritings", "getdiscussions"  # the lab's protocols, up to 2024 and from 2025
 
 
 class Served(Struct):
-    """One subject's writing of a round."""
+    """One subject's writing of a round, or its part of a thread."""
 
     number: int
     nick: str | int
@@ -41,6 +43,10 @@ class Submission(Enum):
     REFUSED = auto()
 
 
+class _Refused(Exception):
+    """An answer that asking again would not change."""
+
+
 class Lab:
     """The two requests of the lab's protocol. `give_up` is how many seconds getting a round may be retried for."""
 
@@ -48,6 +54,7 @@ class Lab:
         self.name = f"the lab's server at {host_of(url)}"
         self._client, self._give_up, self._warn = client, give_up, warn
         self._base, self._token = url.rstrip("/"), quote(token, safe="+=")
+        self._protocols = [_WRITINGS, _DISCUSSIONS]  # only one, once the server has sent a round
 
     def current_round(self) -> list[Served]:
         """The writings of the open round, or none at the end. Asking changes nothing, so it is retried freely."""
@@ -78,25 +85,46 @@ class Lab:
         return Submission.FAILED if is_temporary(status) else Submission.REFUSED, f"HTTP {status}"
 
     def _ask_for_round(self) -> list[Served]:
+        """Nobody knows how a server answers the protocol that it does not speak, so only a round settles which."""
+        failures: dict[str, Exception] = {}
+        for protocol in self._protocols:
+            try:
+                if served := self._ask(protocol):
+                    self._protocols = [protocol]
+                    return served
+            except (_Refused, TemporaryFailure) as failure:
+                failures[protocol] = failure
+        causes = " and ".join(f"{failure} to {protocol}" for protocol, failure in failures.items())
+        if any(isinstance(failure, TemporaryFailure) for failure in failures.values()):
+            raise TemporaryFailure(causes)
+        if len(failures) == len(self._protocols):
+            raise CommandError(f"{self.name} answered {causes}: check the task's base URL, and the token")
+        return []
+
+    def _ask(self, protocol: str) -> list[Served]:
         try:
-            return self._get()
+            body = self._get(protocol)
+            if protocol == _WRITINGS:
+                return msgspec.json.decode(body, type=list[Served], strict=False)
+            threads = msgspec.json.decode(body, type=list[Discussion], strict=False)
+            return [Served(thread.number, thread.target_subject, *thread.own_part()) for thread in threads]
         except httpx.HTTPStatusError as error:
             cause = f"HTTP {error.response.status_code}"
             if not is_temporary(error.response.status_code):
-                raise CommandError(f"{self.name} answered {cause}: check its URL and the token") from None
+                raise _Refused(cause) from None
         except httpx.HTTPError as error:
             cause = type(error).__name__
         except msgspec.ValidationError as error:
-            raise CommandError(f"{self.name} sent no round of writings: {error}") from None
+            raise _Refused(f"something other than a round ({error})") from None
         except (msgspec.DecodeError, UnicodeError, RecursionError):
             cause = "a reply that is not JSON"
         raise TemporaryFailure(cause)
 
-    def _get(self) -> list[Served]:
+    def _get(self, protocol: str) -> bytearray:
         body = bytearray()
-        with self._client.stream("GET", f"{self._base}/getwritings/{self._token}") as reply:
+        with self._client.stream("GET", f"{self._base}/{protocol}/{self._token}") as reply:
             for piece in reply.raise_for_status().iter_bytes():
                 body += piece
                 if len(body) > MAX_ROUND_BYTES:
                     raise CommandError(f"{self.name} sent a round over the limit of {MAX_ROUND_BYTES >> 20} MB")
-        return msgspec.json.decode(body, type=list[Served], strict=False)
+        return body

@@ -91,6 +91,14 @@ def test_five_runs_get_detects_decisions_from_one_encoder_pass(submit, bundle, h
     assert_answers_are_detects(server, bundle, deciders)
 
 
+@pytest.mark.parametrize("otherwise", [404, 500, 200])
+def test_a_lab_that_sends_threads_gets_the_decisions_on_its_subjects_own_words(submit, bundle, histories, otherwise):
+    with LabServer(histories, runs=2, protocol="getdiscussions", otherwise=otherwise) as server:
+        result = submit(server)
+    assert result.exit_code == 0, result.exception
+    assert_answers_are_detects(server, bundle)
+
+
 def test_lost_and_delayed_replies_count_no_round_twice_and_show_no_token(submit, bundle, histories, tmp_path):
     faults = {
         (0, 1): "lose reply",
@@ -131,7 +139,7 @@ def test_a_wrong_token_is_one_line_that_does_not_show_it(submit, histories):
     with LabServer(histories, runs=2) as server:
         error = submit(server, token="wr0ng").exception
     assert isinstance(error, CommandError)
-    assert "HTTP 403" in str(error)
+    assert "HTTP 403 to getwritings and HTTP 403 to getdiscussions" in str(error)
     assert "wr0ng" not in str(error)
 
 
