@@ -5,7 +5,7 @@ Inside, each measure takes `weights` [samples, subjects], how often each subject
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -24,6 +24,14 @@ _Samples = dict[str, Floats]
 class Estimate:
     values: Figures
     intervals: dict[str, tuple[float, float] | None]  # 95%
+    samples: _Samples = field(default_factory=dict, repr=False, compare=False)  # each measure on each resample
+
+    def minus(self, other: "Estimate") -> "Estimate":
+        """The paired differences from an estimate on the same labels, which was given the same resamples."""
+        samples = {name: mine - other.samples[name] for name, mine in self.samples.items() if name in other.samples}
+        pairs = {name: (self.values[name], other.values[name]) for name in samples}
+        values = {name: None if a is None or b is None else a - b for name, (a, b) in pairs.items()}
+        return Estimate(values, {name: _interval(one) for name, one in samples.items()}, samples)
 
 
 def decision_measures(labels: ArrayLike, first: ArrayLike) -> Figures:
@@ -64,7 +72,8 @@ def estimate(
 
     values = _figures(measure(np.ones((1, len(positive)))))
     parts = [measure(weights) for weights in _resamples(positive)]
-    return Estimate(values, {name: _interval(np.concatenate([part[name] for part in parts])) for name in values})
+    samples = {name: np.concatenate([part[name] for part in parts]) for name in values}
+    return Estimate(values, {name: _interval(one) for name, one in samples.items()}, samples)
 
 
 def first_alert(probabilities: Floats, seen: NDArray[np.int64], threshold: float) -> int:

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 from model_store.bundle import Bundle
 from model_store.text import normalise
+from model_store.training import seen
 from model_store.training.settings import AWD_LSTM, Settings, choose_settings
 from model_store.training.subjects import Histories, LabelFile, Subjects, gather
 
@@ -19,16 +20,47 @@ class Writing(Protocol):
     def title(self) -> str: ...
     @property
     def text(self) -> str: ...
+    @property
+    def place(self) -> str: ...
+
+
+Form = Callable[[str, str], str]  # a writing's title and text as one string, which is empty if it has no words
 
 
 class Corpus(NamedTuple):
     name: str  # for the manifest's account of what the bundle was trained on
     histories: Histories
+    places: Mapping[str, Sequence[str]] = {}  # of each subject's writings, in the order of `histories`
+    longest: Mapping[str, str] = {}  # the `seen.mark` of each subject's longest writing
+    writing_labels: Mapping[str, Mapping[str, int]] = {}  # by condition, then by place
+
+    @classmethod
+    def read(cls, name: str, writings: Iterable[Writing], form: Form = normalise) -> "Corpus":
+        histories: dict[str, list[str]] = {}
+        places: dict[str, list[str]] = {}
+        longest: dict[str, tuple[int, str]] = {}
+        for one in writings:
+            histories.setdefault(one.subject, []).append(form(one.title, one.text))
+            places.setdefault(one.subject, []).append(one.place)
+            if (size := len(one.title) + len(one.text)) > longest.get(one.subject, (0, ""))[0]:
+                longest[one.subject] = size, seen.mark(one.subject, one.title, one.text)
+        return cls(name, histories, places, {subject: mark for subject, (_, mark) in longest.items()})
+
+    def marks(self, condition: str) -> dict[str, dict[str, int]]:
+        """Each subject's labels on single writings, by their text."""
+        found: dict[str, dict[str, int]] = {}
+        if labels := self.writing_labels.get(condition):
+            for subject, places in self.places.items():
+                for place, text in zip(places, self.histories[subject], strict=True):
+                    if place in labels:
+                        own = found.setdefault(subject, {})
+                        own[text] = max(labels[place], own.get(text, 0))
+        return found
 
 
 @dataclass(frozen=True)
 class Job:
-    """All that `run.train` needs to make a bundle."""
+    """All that `run.train` or `adapting.adapt` needs to make a bundle."""
 
     name: str
     subjects: Subjects
@@ -36,6 +68,7 @@ class Job:
     sources: dict[str, str]  # for each condition, where its labels came from
     general: Sequence[str] = ()  # normalised text for the first stage
     start: Bundle | None = None  # takes the place of `settings.encoder`
+    seen: Sequence[str] = ()  # a `seen.mark` of each subject
 
 
 def job_settings(preset: str | None, changes: Mapping[str, object], start: Bundle | None) -> Settings:
@@ -48,12 +81,19 @@ def pretrains(settings: Settings, start: Bundle | None) -> bool:
     return settings.encoder == AWD_LSTM and not start
 
 
-def read_histories(writings: Iterable[Writing]) -> dict[str, list[str]]:
+def read_histories(writings: Iterable[Writing]) -> Histories:
     """Each subject's normalised texts, in the order given."""
-    found: dict[str, list[str]] = {}
-    for writing in writings:
-        found.setdefault(writing.subject, []).append(normalise(writing.title, writing.text))
-    return found
+    return Corpus.read("", writings).histories
+
+
+def as_sent(title: str, text: str) -> str:
+    """The `Form` for adapting, in which the starting bundle reads each writing just as it does when served."""
+    return f"{title.replace(chr(0), ' ')}\0{text}" if normalise(title, text) else ""
+
+
+def title_and_text(sent: str) -> tuple[str, str]:
+    title, _, text = sent.partition("\0")
+    return title, text
 
 
 def general_texts(lines: Iterable[str]) -> list[str]:
@@ -77,12 +117,22 @@ def assemble(
 
     Raises `ModelError` if a file fits no corpus, a corpus has no file, or a condition has too few subjects.
     """
-    subjects = gather([corpus.histories for corpus in corpora], files)
-    if unused := sum(len(corpus.histories) for corpus in corpora) - len(subjects.texts):
+    marks = {
+        (nth, condition, subject): own
+        for nth, corpus in enumerate(corpora)
+        for condition in corpus.writing_labels
+        for subject, own in corpus.marks(condition).items()
+        # A label that every row of a history repeats is the subject's, and says nothing of any one writing.
+        if len(set(own.values())) > 1 or len(own) < len(set(corpus.histories[subject]))
+    }
+    subjects = gather([corpus.histories for corpus in corpora], files, marks)
+    if unused := sum(len(corpus.histories) for corpus in corpora) - len(set(subjects.people)):
         note(f"Left out {unused:,} subjects with no label, no text, or a place in two corpora.")
     sources = {
         condition: f"The labels in {', '.join(file.name for file in files if file.condition == condition)}, "
         f"on {', '.join(corpora[nth].name for nth in sorted(subjects.corpora[condition]))}."
         for condition in subjects.conditions
     }
-    return Job(name, subjects, settings, sources, general, start)
+    labelled = {subject for file in files for subject in file.labels}
+    longest = [mark for corpus in corpora for subject, mark in corpus.longest.items() if subject in labelled]
+    return Job(name, subjects, settings, sources, general, start, longest)

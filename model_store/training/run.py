@@ -20,10 +20,12 @@ from model_store.scorer import Scorer
 from model_store.store import next_version
 from model_store.tokens import Vocabulary, turns
 from model_store.training import checkpoint as checkpoints
+from model_store.training import seen
 from model_store.training.classifier import classifier_stage
 from model_store.training.job import Job
 from model_store.training.language import language_stages
 from model_store.training.rounding import int8_error
+from model_store.training.settings import USUAL_BUDGET
 from model_store.training.stage import Display, Stage, run_stage
 from model_store.training.start import continued_model, new_model
 from model_store.training.subjects import UNKNOWN, Subjects, hold_out
@@ -69,7 +71,14 @@ def train(job: Job, home: Path, device: torch.device, display: Display, save_eve
         unseen = list(compress(subjects.texts, held))
         model.encoder.config["int8_error"] = int8_error(model, vocabulary, settings.window, unseen)
     scorer = Scorer(deepcopy(model), vocabulary, settings.window, WINDOW)
-    validation = validate(_held_out_series(scorer, subjects, held, display), seed=settings.seed)
+    validation = validate(
+        _held_out_series(scorer, subjects, held, display), settings.seed, most=settings.budget or USUAL_BUDGET
+    )
+    for condition, wanted in validation.limited.items():
+        display.note(
+            f"{condition} is held to a budget of {settings.budget or USUAL_BUDGET:g} false alerts per 1,000 writings. "
+            f"On these subjects {wanted:g} gives a better F1: if you mean to allow that many, add --budget {wanted:g}."
+        )
     folder, version = next_version(home, job.name)
     bundle = save_model(
         folder,
@@ -83,7 +92,8 @@ def train(job: Job, home: Path, device: torch.device, display: Display, save_eve
         decider=validation.best,
         trained_on=job.sources,
         settings=msgspec.structs.asdict(settings) | ({"encoder": job.start.label} if job.start else {}),
-        data={**_data_summary(job, held), "fingerprint": fingerprint, "epochs": checkpoint.position.epochs},
+        data={**_data_summary(job, held), "fingerprint": fingerprint, "epochs": checkpoint.position.epochs}
+        | seen.packed(job.seen, job.start),
         validation=validation.figures,
         mood_histogram=validation.mood_histogram,
     )
@@ -120,7 +130,7 @@ def _fingerprint(job: Job, start: Dmem, vocabulary: Vocabulary) -> str:
     )
     for weight in start.parameters():
         digest.update(weight.detach().numpy().tobytes())
-    digest.update(job.subjects.labels.tobytes())
+    digest.update(job.subjects.labels.tobytes() + msgspec.json.encode(list(job.subjects.marks.items())))
     for texts in chain(job.subjects.texts, zip(job.general)):
         digest.update(msgspec.json.encode(texts))
     return digest.hexdigest()
@@ -129,8 +139,8 @@ def _fingerprint(job: Job, start: Dmem, vocabulary: Vocabulary) -> str:
 def _data_summary(job: Job, held: NDArray[np.bool_]) -> dict[str, Any]:
     subjects = job.subjects
     return {
-        "subjects": len(subjects.texts),
-        "writings": sum(map(len, subjects.texts)),
+        "subjects": len(set(subjects.people)),
+        "writings": sum(len(subjects.texts[person]) for person in set(subjects.people)),
         "general_lines": len(job.general),
         **{
             side: {

@@ -9,6 +9,7 @@ from msgspec import Meta
 from model_store.errors import ModelError
 
 AWD_LSTM = "awd-lstm"
+USUAL_BUDGET = 5.0
 
 Count = Annotated[int, Meta(ge=1)]
 Epochs = Annotated[int, Meta(ge=0)]
@@ -23,6 +24,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     window: Literal["pooled", "concat"] = "pooled"
     seed: Annotated[int, Meta(ge=0, le=2**32 - 1)] = 0
     held_out: Annotated[float, Meta(gt=0, lt=1)] = 0.25
+    # False alerts per 1,000 ordinary writings. With none, a new bundle stays within `USUAL_BUDGET`.
+    budget: Annotated[float, Meta(gt=0, le=1000)] | None = None
 
     loss: Literal["highest", "every"] = "highest"
     epochs: Count = 4

@@ -1,7 +1,7 @@
 """Labelled subjects, gathered from several corpora and label files, and the share that DMEM never sees."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import filterfalse
 from math import ceil
 
@@ -18,6 +18,7 @@ _IDENTIFYING_CHARACTERS = 1000  # Two ids with the same history of at least this
 _ONE_EACH = "give one --labels for each corpus, in the same order"
 
 Histories = Mapping[str, Sequence[str]]  # a corpus: each subject's normalised texts, oldest first, empty ones too
+Marks = Mapping[str, int]  # one subject's labels on single writings, by their text
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,30 @@ class Subjects:
     texts: list[Sequence[str]]
     labels: NDArray[np.int8]  # [subjects, conditions]: 1, 0 or UNKNOWN
     corpora: Mapping[str, set[int]] = field(default_factory=dict)  # by condition, the corpora that gave subjects
+    marks: Mapping[tuple[int, int], Marks] = field(
+        default_factory=dict
+    )  # by subject and condition, where there are any
+    # For each control that is only the writings labelled 0 of a subject at risk, that subject.
+    taken_from: Mapping[int, int] = field(default_factory=dict)
+
+    @property
+    def people(self) -> list[int]:
+        """For each subject, a number that it shares only with other writings of the same person."""
+        return [self.taken_from.get(subject, subject) for subject in range(len(self.labels))]
 
 
-def gather(corpora: Sequence[Histories], files: Sequence[LabelFile]) -> Subjects:
-    """The subjects with a label and some text. One is at risk if any of a condition's files says so."""
+def gather(
+    corpora: Sequence[Histories],
+    files: Sequence[LabelFile],
+    marks: Mapping[tuple[int, str, str], Marks] | None = None,
+) -> Subjects:
+    """The subjects with a label and some text. One is at risk if any of a condition's files says so.
+
+    `marks` has labels on single writings, by corpus, condition and subject.
+    """
     conditions = tuple(dict.fromkeys(file.condition for file in files))
     found: dict[tuple[str, ...], tuple[Sequence[str], list[int]]] = {}
+    marked: dict[tuple[tuple[str, ...], int], dict[str, int]] = {}
     used: dict[str, set[int]] = {condition: set() for condition in conditions}
     for file in files:
         labelled = [nth for nth in _labelled_corpora(file, files, corpora) if corpora[nth].keys() & file.labels.keys()]
@@ -49,16 +68,35 @@ def gather(corpora: Sequence[Histories], files: Sequence[LabelFile]) -> Subjects
         column = conditions.index(file.condition)
         for subject, texts in _joined([corpora[nth] for nth in labelled]).items():
             if subject in file.labels and any(texts):
-                _, row = found.setdefault(_person_key(subject, texts), (texts, [UNKNOWN] * len(conditions)))
+                _, row = found.setdefault(person := _person_key(subject, texts), (texts, [UNKNOWN] * len(conditions)))
                 row[column] = max(row[column], file.labels[subject])
+                for nth in labelled:
+                    if marks and (own := marks.get((nth, file.condition, subject))):
+                        marked.setdefault((person, column), {}).update(own)
     if unused := set(range(len(corpora))).difference(*used.values()):
         raise ModelError(f"no label file speaks of corpus {min(unused) + 1}: {_ONE_EACH}")
     labels = np.array([row for _, row in found.values()], np.int8).reshape(-1, len(conditions))
-    for condition, known in zip(conditions, labels.T, strict=True):
+    numbers = {person: nth for nth, person in enumerate(found)}
+    by_number = {(numbers[person], column): own for (person, column), own in marked.items()}
+    subjects = _with_controls(Subjects(conditions, [texts for texts, _ in found.values()], labels, used, by_number))
+    for condition, known in zip(conditions, subjects.labels.T, strict=True):
         for label, kind in enumerate(_CLASSES):
             if (count := np.sum(known == label)) < FEWEST:
                 raise ModelError(f"training {condition} needs at least {FEWEST} {kind} with text, and has {count}")
-    return Subjects(conditions, [texts for texts, _ in found.values()], labels, used)
+    return subjects
+
+
+def _with_controls(subjects: Subjects) -> Subjects:
+    """Makes a control of the writings labelled 0 of each subject at risk: an example takes its subject's label."""
+    texts, labels, taken_from = list(subjects.texts), list(subjects.labels), {}
+    for (subject, column), marks in subjects.marks.items():
+        harmless = [text for text, label in marks.items() if text and not label]
+        if harmless and subjects.labels[subject, column] == 1:
+            taken_from[len(texts)] = subject
+            texts.append(harmless)
+            labels.append(np.where(np.arange(len(subjects.conditions)) == column, 0, UNKNOWN))
+    rows = np.array(labels, np.int8).reshape(-1, len(subjects.conditions))
+    return replace(subjects, texts=texts, labels=rows, taken_from=taken_from)
 
 
 def hold_out(subjects: Subjects, share: float, seed: int) -> NDArray[np.bool_]:
@@ -73,6 +111,7 @@ def hold_out(subjects: Subjects, share: float, seed: int) -> NDArray[np.bool_]:
         free = rng.permutation(np.flatnonzero(member & ~placed))
         held[free[: max(wanted - np.sum(held & member), 0)]] = True
         placed |= member
+    held = held[subjects.people]
     for nth, member in enumerate(members):
         if held[member].all() or not held[member].any():
             label, column = divmod(nth, len(subjects.conditions))

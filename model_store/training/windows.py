@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,16 +36,23 @@ class Windows:
         self.labels, self.held, self.settings = subjects.labels, held, settings
         self.tokens: list[bytes] = []
         bounds, most = [0], settings.writing_tokens * TOKEN.itemsize
-        for texts in subjects.texts:
+        # By subject and condition, the writings that carry the subject's label themselves.
+        self._marked: dict[tuple[int, int], Ints] = {}
+        for subject, texts in enumerate(subjects.texts):
+            encoded = vocabulary.encode(texts)
+            for condition, label in enumerate(subjects.labels[subject]):
+                if marks := subjects.marks.get((subject, condition)):
+                    rows = np.flatnonzero([marks.get(text) == label for text in compress(texts, encoded)])
+                    self._marked |= {(subject, condition): bounds[-1] + rows} if len(rows) else {}
             # A tokenizer can drop a whole text, and a subject needs something to draw.
-            self.tokens += [tokens[:most] for tokens in vocabulary.encode(texts) if tokens] or [bytes(TOKEN.itemsize)]
+            self.tokens += [tokens[:most] for tokens in encoded if tokens] or [bytes(TOKEN.itemsize)]
             bounds.append(len(self.tokens))
         self.bounds, self.sizes = np.array(bounds), np.diff(bounds)
 
     def every(self, rng: np.random.Generator, held_out: bool) -> list[Window]:
         """The paper's way: within a class, every window is as likely as any other."""
         drawn = self._subjects(self.settings.batch, self.sizes, rng, held_out)
-        return [self._window(one, c, int(rng.integers(*self.bounds[one : one + 2])), 0) for one, c in drawn]
+        return [self._window(one, c, self._any_writing(one, c, rng), 0) for one, c in drawn]
 
     def highest(self, score: Callable[[list[bytes]], Floats], rng: np.random.Generator, held_out: bool) -> list[Window]:
         """Windows around the writings that `score` finds strongest, since most of anyone's are ordinary."""
@@ -70,9 +78,19 @@ class Windows:
             drawn += [(subject, condition) for subject in rng.choice(len(chances), times, p=chances / chances.sum())]
         return drawn
 
+    def _eligible(self, subject: int, condition: int, rng: np.random.Generator) -> Ints:
+        """The writings that a draw may be anchored on. A control's are all harmless, so half its draws take any."""
+        marked = self._marked.get((subject, condition))
+        if marked is not None and (self.labels[subject, condition] == 1 or rng.integers(2)):
+            return marked
+        return np.arange(self.bounds[subject], self.bounds[subject + 1])
+
+    def _any_writing(self, subject: int, condition: int, rng: np.random.Generator) -> int:
+        return int(rng.choice(self._eligible(subject, condition, rng)))
+
     def _candidates(self, subject: int, condition: int, rng: np.random.Generator) -> Ints:
-        start, stop = self.bounds[subject : subject + 2]
-        ranked = start + np.argsort(-self._hints[start:stop, condition], kind="stable")
+        rows = self._eligible(subject, condition, rng)
+        ranked = rows[np.argsort(-self._hints[rows, condition], kind="stable")]
         # Favour the writings with the highest hints, but give all a chance, since a hint can be wrong.
         chances = np.arange(1, len(ranked) + 1) ** -1.5
         return rng.choice(ranked, min(self.settings.candidates, len(ranked)), replace=False, p=chances / chances.sum())

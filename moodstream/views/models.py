@@ -11,6 +11,7 @@ from msgspec import to_builtins
 from model_store.bundle import Bundle, Cascade, open_bundle
 from model_store.errors import ModelError
 from model_store.store import bundle_folders, find_bundle
+from model_store.training import seen
 from moodstream.evaluation.figures import MEASURES, written
 from moodstream.plain_text import aligned, printable
 from moodstream.views.terminal import note
@@ -88,7 +89,8 @@ def _lines(bundle: Bundle) -> Iterator[str]:
             rows = [["  Validation", *(MEASURES[name].label for name in _VALIDATION)]]
             rows += [[f"  {name}", *(written(n, one.get(n)) for n in _VALIDATION)] for name, one in figures.items()]
             yield from aligned(rows, left=1)
-    for title, values in (("Data", manifest.data), ("Settings", manifest.settings)):
+    data = {key: value for key, value in manifest.data.items() if key != seen.KEY}
+    for title, values in (("Data", data), ("Settings", manifest.settings)):
         if values:
             yield from ("", title)
             yield from _outline(values, "  ")

@@ -102,9 +102,9 @@ def test_a_hugging_face_encoder_is_fine_tuned_unless_it_is_frozen(train, data, q
     assert (tuned.label, frozen.label) == ("mine@1", "mine@2")
 
 
-def test_starting_from_a_bundle_keeps_what_it_knew_of_a_condition(train, data, quick_deciders, tmp_path):
+def test_retraining_a_bundle_keeps_what_it_knew_of_a_condition(train, data, quick_deciders, tmp_path):
     start = keyword_bundle(tmp_path / "start")
-    bundle = train(*data, "--start-from", start.folder, "--freeze", *BRIEFLY)
+    bundle = train(*data, "--start-from", start.folder, "--retrain", "--freeze", *BRIEFLY)
     assert (bundle.manifest.conditions, bundle.manifest.settings["encoder"]) == (("depression",), "keyword@1")
     assert torch.equal(encoder_weights(bundle), encoder_weights(start))
     assert separates(bundle)
