@@ -1,12 +1,14 @@
 """`moodstream evaluate`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from moodstream.cli.corpus import CorpusOptions, CorpusPath, Labels, open_corpus, open_labels
-from moodstream.cli.options import Json, ModelOptions, with_option_groups
+from agents.defaults import DEFAULT_HOME
+from moodstream.cli.corpus import CorpusPath, LabelledOptions, Labels, open_corpus, open_labels
+from moodstream.cli.options import Budget, Decider, Device, Home, Json, with_option_groups
 from moodstream.errors import CommandError
 
 
@@ -32,9 +34,19 @@ def evaluate(
         Option(min=1, metavar="N", help="The number of rounds, if known. The paper's threshold drops in the last 5."),
     ] = None,
     as_json: Json = False,
+    model: Annotated[
+        list[str] | None,
+        Option(
+            help="A bundle: NAME, NAME@VERSION or its folder. Repeat it to set each later one against the first. By "
+            "default MOODSTREAM_MODEL, the promoted one, or else the built-in one.",
+        ),
+    ] = None,
+    decider: Decider = None,
+    budget: Budget = None,
+    device: Device = None,
+    home: Home = DEFAULT_HOME,
     *,
-    scoring: ModelOptions,
-    reading: CorpusOptions,
+    reading: LabelledOptions,
 ) -> None:
     """Measure a bundle, or a file of alerts, as the eRisk lab does.
 
@@ -45,15 +57,21 @@ def evaluate(
     Examples:
       moodstream evaluate test.zip --labels depression=golden_truth.txt
       moodstream evaluate test.zip --labels anorexia --model mine --report mine.html
+      moodstream evaluate test.zip --labels anorexia --model builtin --model mine
       moodstream evaluate test.zip --labels anorexia --alerts alerts.jsonl --json
     """
     import json
 
     from model_store.store import find_bundle
+    from moodstream.evaluation.comparison import Comparison
+    from moodstream.evaluation.evaluation import Evaluation
     from moodstream.views.terminal import note
 
     _check(report, text, alerts, rounds)
-    labelled = open_labels(labels, corpus, reading.encoding)
+    if alerts and model and len(model) > 1:
+        raise CommandError("--alerts runs no model: leave it out to compare bundles")
+    labelled = open_labels(labels, corpus, reading)
+    evaluation: Evaluation | Comparison
     with open_corpus(corpus, reading) as writings:
         if alerts:
             from moodstream.evaluation.alerts_file import read_decisions
@@ -63,19 +81,18 @@ def evaluate(
                 alerts.name, read_decisions(alerts, labelled, reading.encoding), writings, labelled
             )
         else:
-            bundle = find_bundle(scoring.home, scoring.model)
+            bundles = [find_bundle(home, name) for name in model or [os.environ.get("MOODSTREAM_MODEL", "")]]
             from moodstream.evaluation.of_bundle import evaluate_bundle
 
-            evaluation = evaluate_bundle(
-                bundle,
-                writings,
-                labelled,
-                decider=scoring.decider,
-                budget=scoring.budget,
-                device=scoring.device,
-                rounds=rounds,
-                text=text,
-            )
+            # A pipe can be read only once.
+            source = list(writings) if writings.live and len(bundles) > 1 else writings
+            found = [
+                evaluate_bundle(
+                    bundle, source, labelled, decider=decider, budget=budget, device=device, rounds=rounds, text=text
+                )
+                for bundle in bundles
+            ]
+            evaluation = Comparison(found) if len(found) > 1 else found[0]
     print(json.dumps(evaluation.as_json(), indent=2) if as_json else evaluation, flush=True)
     if report:
         from moodstream.views.report import write_report

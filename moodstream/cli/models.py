@@ -1,19 +1,21 @@
 """`moodstream models`."""
 
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
 from agents.defaults import DEFAULT_HOME
-from moodstream.cli.options import Brokers, Home, Json, Prefix, Redis
+from moodstream.cli.corpus import CorpusOptions, open_corpus
+from moodstream.cli.options import Brokers, Device, Home, Json, Prefix, Redis, with_option_groups
 from moodstream.errors import CommandError
 
 if TYPE_CHECKING:
     from streams.kafka.connection import Kafka
 
 models = Typer(
-    help="List, inspect and promote bundles: the trained, versioned models.",
+    help="List, inspect, compare and promote bundles: the trained, versioned models.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
@@ -51,6 +53,60 @@ def show(
     bundle = find_bundle(home, name)
     bundle.verify()
     print(json.dumps(model_views.as_json(bundle), indent=2) if as_json else model_views.description(bundle))
+
+
+@models.command()
+@with_option_groups
+def compare(
+    first: Annotated[str, Argument(metavar="A", help=f"The bundle in use, as a rule. {_BUNDLE}")],
+    second: Annotated[str, Argument(metavar="B", help="The candidate.")],
+    corpus: Annotated[
+        Path | None, Argument(metavar="[CORPUS]", help="As for `detect`. By default the writings topic's last day.")
+    ] = None,
+    hours: Annotated[float, Option(min=0, help="With no corpus, how far back to read the topic.")] = 24,
+    as_json: Json = False,
+    device: Device = None,
+    brokers: Brokers = None,
+    prefix: Prefix = None,
+    home: Home = DEFAULT_HOME,
+    *,
+    reading: CorpusOptions,
+) -> None:
+    """Show the alerts that each of two bundles would raise, before you promote one. Nothing is sent or stored.
+
+    It needs no labels. With labels, give `evaluate` both bundles to see which is right more often.
+
+    \b
+    Examples:
+      moodstream models compare builtin mine last-week.jsonl
+      moodstream models compare builtin mine --kafka broker:9092
+    """
+    import json
+
+    from agents.settings import load_settings
+    from model_store.store import find_bundle
+    from moodstream.preview import preview
+    from moodstream.views.terminal import progress
+    from streams.kafka.recent import recent_writings
+
+    bundles = [find_bundle(home, name) for name in (first, second)]
+    if not (corpus or brokers):
+        raise CommandError("name a corpus to compare them on, or add --kafka HOST:PORT for the topic's last day")
+    from agents.detection.detector import Detector
+
+    detectors = [Detector(bundle, device=device) for bundle in bundles]
+    if corpus:
+        with open_corpus(corpus, reading) as writings:
+            found = preview(detectors, writings)
+    else:
+        kafka = load_settings(brokers=brokers, prefix=prefix).kafka
+        with progress("Writings") as advance, recent_writings(kafka, timedelta(hours=hours), advance) as recent:
+            found = preview(detectors, recent)
+        if not found.writings:
+            raise CommandError(
+                f"{kafka.topic('writings')} has no writings from the last {hours:g} hours: raise --hours"
+            )
+    print(json.dumps(found.as_json(), indent=2) if as_json else found)
 
 
 @models.command()

@@ -39,6 +39,7 @@ class Evaluation:
                 "notes": list(result.notes),
                 "flag_everyone": result.baseline.as_json(result.cohort),
                 "deciders": {name: run.as_json(result.cohort) for name, run in result.runs.items()},
+                "outcomes": result.run.by_subject(result.cohort),
             }
             for condition, result in self.results.items()
         }

@@ -14,6 +14,7 @@ from moodstream.evaluation.passages import Passage, passage
 from moodstream.evaluation.recording import Recording, record
 from moodstream.evaluation.results import Cohort, Labels, Result, Run, Timeline, flag_everyone, measured
 from moodstream.evaluation.urgency import Urgency
+from streams.corpus.tally import some
 from streams.records import Alert, Writing
 
 RANKED_AFTER = (1, 100, 500, 1000)
@@ -62,6 +63,11 @@ def _result(detectors: Sequence[Detector], recording: Recording, condition: str,
         for subject, track in zip(cohort.subjects, tracks, strict=True)
     ]
     notes = []
+    if known := sorted(recording.trained_on.intersection(cohort.subjects)):
+        notes.append(
+            f"{chosen.bundle.label} was trained on {len(known):,} of these {len(cohort.subjects):,} subjects "
+            f"({some(known)}), so its figures are too good: measure it on others."
+        )
     if chosen.rounds and (longest := cohort.writings.max()) > chosen.rounds:
         notes.append(f"A subject has {longest:,} writings, and all past round {chosen.rounds:,} count as last rounds.")
     marks = ((one.subject, one.urgency == "urgent", one.acuity) for raised in alerts.values() for one in raised)

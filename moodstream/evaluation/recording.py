@@ -10,6 +10,7 @@ from agents.detection.detector import Detector
 from agents.detection.evidence import NOTABLE
 from agents.detection.session import Session
 from model_store.deciders import Floats
+from model_store.training.seen import mark, marks_of
 from streams.records import Alert, Writing
 
 
@@ -22,18 +23,21 @@ class Recording:
     alerts: dict[tuple[str, str], dict[str, list[Alert]]] = field(default_factory=dict)
     # By subject and id, with the writings seen by then: those that an alert can point to.
     texts: dict[tuple[str, str], tuple[int, Writing]] = field(default_factory=dict)
+    trained_on: set[str] = field(default_factory=set)  # the labelled subjects that the bundle has learnt from
 
 
 def record(
     detectors: Sequence[Detector], writings: Iterable[Writing], labelled: Container[str], keep_text: bool
 ) -> Recording:
-    recording = Recording()
+    recording, marks = Recording(), marks_of(detectors[0].bundle)
     numbers: dict[str, int] = {}
     owners, rows = [], []
 
     def wanted() -> Iterator[Writing]:
         for writing in writings:
             if writing.subject in labelled:
+                if marks and mark(writing.subject, writing.title, writing.text) in marks:
+                    recording.trained_on.add(writing.subject)
                 yield writing
             else:
                 recording.writings[writing.subject] += 1

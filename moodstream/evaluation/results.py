@@ -81,6 +81,17 @@ class Run:
             "true_negatives": ~alerted & ~cohort.at_risk,
         }
 
+    def by_subject(self, cohort: Cohort) -> dict[str, dict[str, Any]]:
+        """Each subject's label and outcome, and the writings seen at its first alert."""
+        names = {
+            int(at): name[:-1] for name, members in self.outcomes(cohort).items() for at in np.flatnonzero(members)
+        }
+        columns = (cohort.subjects, cohort.at_risk.tolist(), cohort.writings.tolist(), self.first.tolist())
+        return {
+            subject: {"label": int(label), "writings": writings, "first_alert": first or None, "outcome": names[at]}
+            for at, (subject, label, writings, first) in enumerate(zip(*columns, strict=True))
+        }
+
     def as_json(self, cohort: Cohort) -> dict[str, Any]:
         return {
             **{name: self.figures.values.get(name) for name in MEASURES},
