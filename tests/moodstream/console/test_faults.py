@@ -10,10 +10,12 @@ from django.db import connection, connections
 from django.db.models import Sum
 
 from moodstream.console import site
+from moodstream.console.database.keys import subject_key, writing_key
 from moodstream.console.database.models import Case, FiledAlert, Position
 from moodstream.console.feeds import alerts, feed
 from moodstream.errors import CommandError
 from streams.codec import encode
+from streams.kafka.control import subject_digest
 from tests.commands import eventually
 from tests.moodstream.console.rig import Rig, on_sqlite, said
 from tests.streams.samples import alert
@@ -147,3 +149,8 @@ def test_the_migrations_are_complete_and_a_later_releases_database_is_left_alone
     )
     with pytest.raises(CommandError, match="later release"), site.open_database(config):
         Position.objects.count()
+
+
+def test_the_stored_keys_never_change():
+    """With other ones, a database's deletions would no longer hide their writings."""
+    assert (subject_key(subject_digest("ann")), writing_key("c9x2")) == (-2840014853974208628, 7505404467587071050)
