@@ -42,35 +42,36 @@ def recipe(corpus, encoder):
     return "paper", changes | {"general_epochs": 2, "task_epochs": 2, "task_steps": 160, "epochs": 6, "steps": 7}
 
 
-def flags(run, options):
+def train(run, options):
+    import moodstream
+
     corpus, encoder, window = run.split(".")
     data, (preset, settings) = options.data / corpus, recipe(corpus, encoder)
-    words = [data / "train.zip", "--name", run, "--preset", preset, "--window", window, "--home", options.home]
-    words += [f"--labels={condition}={data}/train.{condition}.txt" for condition in CORPORA[corpus]]
     if encoder != "hugging-face":
-        words += ["--general-text", options.data / "wikitext-2"]
+        settings["general_text"] = options.data / "wikitext-2"
     elif options.encoder:
-        words += ["--encoder", options.encoder]
+        settings["encoder"] = options.encoder
     if options.quick:
         settings |= {"general_epochs": 2, "general_steps": 5, "task_epochs": 1, "task_steps": 5}
-        settings |= {"epochs": 2, "steps": 5, "gradual": "false"}
-    changes = [f"{key}={value}" for key, value in settings.items()] + options.set
-    return [*map(str, words), *(f"--set={change}" for change in changes)]
+        settings |= {"epochs": 2, "steps": 5, "gradual": False}
+    settings |= dict(change.split("=", 1) for change in options.set)
+    labels = {condition: data / f"train.{condition}.txt" for condition in CORPORA[corpus]}
+    return moodstream.train(
+        data / "train.zip", labels, run, preset=preset, window=window, home=options.home, **settings
+    )
 
 
 def work(run, options):
     import torch
 
-    from model_store.store import find_bundle
     from model_store.training.job import read_histories
     from model_store.weights import load_scorer
-    from moodstream.cli import app
     from streams.corpus.corpus import read_corpus
     from streams.corpus.labels import read_labels
 
     began = time.monotonic()
-    app(["train", *flags(run, options)], standalone_mode=False)
-    seconds, bundle = time.monotonic() - began, find_bundle(options.home, run)
+    bundle = train(run, options).bundle
+    seconds = time.monotonic() - began
     torch.cuda.empty_cache()
 
     data, split = options.data / run.split(".")[0], "train" if options.quick else "test"

@@ -19,7 +19,10 @@ USUAL_NAMES = {
 }
 _ROLES = {name: role for role, names in USUAL_NAMES.items() for name in names.split()}
 # Taken only where a part has none of its usual names, so that they are never a rival to one.
-_RARER_NAMES = {"subject": "sender sendername", "time": "ts timestampms creationdate publishedat sentat"}
+_RARER_NAMES = {
+    "subject": "fromid senderid sender sendername from",
+    "time": "ts timestampms creationdate publishedat sentat",
+}
 _HOW_TO_NAME = {
     "subject": "name it with --column subject=NAME or, if there is none, add --subject-from file, folder or row",
     "text": "name it with --column text=NAME",
@@ -71,6 +74,9 @@ def find_columns(header: Sequence[str], chosen: Mapping[str, str], complete: boo
     if {"id", "info", "text"} <= set(names) and "subject" not in map(roles.get, names):
         # eRisk's XML, flattened.
         roles["id"] = "subject"
+    if {"subject", "body"} <= set(names) and "subject" not in named:
+        # In a mailbox, `subject` is a line that many people share.
+        roles |= {"from": "subject", "sender": "subject"}
     found = {}
     for role in Columns._fields:
         usual = [at for at, name in enumerate(names) if roles.get(name) == role and at not in taken]

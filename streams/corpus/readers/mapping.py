@@ -17,6 +17,7 @@ from streams.errors import Malformed, StreamError
 
 _VALUES = ("subject", "text", "title", "time", "id", "url")
 _PARTS = (*_VALUES, "deleted", "bot", "label")
+_NESTED = frozenset({dict, list})
 _KNOWN_RECORDS = (  # the keys that mark each, and its fields
     ({"subject", "text"}, ("subject", "text", "title", "time", "id")),
     ({"author", "created_utc"}, ("author", "body", "selftext", "title", "created_utc", "id")),
@@ -51,9 +52,13 @@ def own_record(record: Mapping[str, Any], chosen: Mapping[str, str]) -> dict[str
     return own
 
 
+def is_flat(record: Mapping[str, Any]) -> bool:
+    return _NESTED.isdisjoint(map(type, record.values()))
+
+
 def parts_of(record: Mapping[str, Any], chosen: Mapping[str, str]) -> tuple[dict[str, Any], Mapping[str, list[str]]]:
     """The parts that a record has a key for, and those keys. Raises `Malformed` if two keys could be one part."""
-    flat = tuple([key for key, value in record.items() if not isinstance(value, (dict, list))])
+    flat = tuple(record if is_flat(record) else [key for key, one in record.items() if type(one) not in _NESTED])
     own, keys = {}, _keys(flat, tuple(chosen.items()))
     for part in _VALUES:
         if part in chosen:

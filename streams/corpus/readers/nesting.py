@@ -1,16 +1,28 @@
 """Where the writings are in a JSON value: in a wrapping object, in lists, and among each other's replies."""
 
+import re
 from collections.abc import Iterator, Mapping
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from streams.corpus.readers.columns import plain, role_of
-from streams.corpus.readers.mapping import parts_of
+from streams.corpus.readers.mapping import is_flat, parts_of
 from streams.corpus.readers.reading import Options
 
-# Other lists within a writing hold links' previews, earlier versions or the posts that it quotes.
 _REPLIES = frozenset({"replies", "comments", "children", "responses", "answers", "messages", "posts"})
+# What a writing quotes, shares or attaches. It may have an author and text, but is no writing of the corpus.
+_NOT_REPLIES = re.compile(r"quot|retweet|reblog|repost|referenc|parent|root|replyto|attach|embed|media|card|file|edit")
+# Under these keys, an object that stands for one author lists that author's own writings.
+_HISTORIES = frozenset({"posts", "writings", "tweets", "submissions"})
 # Of an author that is an object. A handle is one person's, and a name may not be.
-_AUTHOR_KEYS = ("screenname", "username", "acct", "handle", "login", "name", "id")
+_AUTHOR_KEYS = ("screenname", "acct", "username", "handle", "login", "name", "id")
+
+
+class _Context(NamedTuple):
+    listed: bool  # whether it is one of several records
+    is_reply: bool = False
+    is_aside: bool = False  # whether it is within a writing under some other key, and so counts only with an author
+    author: Any = None  # of the history that it is in
 
 
 class Found(NamedTuple):
@@ -20,27 +32,42 @@ class Found(NamedTuple):
     parts: dict[str, Any]
     keys: Mapping[str, list[str]]
     is_writing: bool
-    listed: bool  # whether it is one of several records
+    listed: bool  # these two as in `_Context`
     is_reply: bool
 
 
 def walk(value: object, options: Options, listed: bool) -> Iterator[Found]:
     """Every writing in reading order, and every other object on the way to one. Raises `Malformed`."""
-    waiting = [(value, listed, False)]
+    waiting = [(value, _Context(listed))]
     while waiting:
-        record, listed, is_reply = waiting.pop()
+        record, context = waiting.pop()
         if isinstance(record, list):
-            waiting += [(item, True, is_reply) for item in reversed(record)]
+            items = ({"replies": one} if context.is_reply and isinstance(one, str) else one for one in reversed(record))
+            waiting += zip(items, repeat(context._replace(listed=True)))
         elif isinstance(record, dict):
             parts, keys = parts_of(record, options.chosen)
-            inner = {key: one for key, one in record.items() if one and isinstance(one, (dict, list))}
+            inner = {} if is_flat(record) else {k: v for k, v in record.items() if v and isinstance(v, dict | list)}
             if inner and parts.get("subject") is None and "subject" not in options.chosen:
                 parts |= _author_object(inner)
-            is_writing = _is_writing(parts, bool(options.subject_from) and not inner)
-            yield Found(record, parts, keys, is_writing, listed, is_reply)
-            if is_writing:
-                inner = {key: one for key, one in inner.items() if plain(key) in _REPLIES}
-            waiting += [(one, False, is_reply or is_writing) for one in reversed(inner.values())]
+            if context.author is not None:
+                parts.setdefault("subject", context.author)
+            if context.is_aside:
+                is_writing = parts.get("subject") is not None and parts.get("text") is not None
+            else:
+                is_writing = _is_writing(parts, bool(options.subject_from) and not inner)
+            yield Found(record, parts, keys, is_writing, context.listed, context.is_reply)
+            for key, one in reversed(inner.items()):
+                if within := _within(context, plain(key), parts, is_writing):
+                    waiting.append((one, within))
+
+
+def _within(context: _Context, key: str, parts: Mapping[str, Any], is_writing: bool) -> _Context | None:
+    """The context of what an object holds under `key`, or None if no writing is to be looked for there."""
+    if not (is_writing or context.is_aside):
+        return _Context(False, context.is_reply, author=parts.get("subject") if key in _HISTORIES else None)
+    if is_writing and key in _REPLIES:
+        return _Context(False, is_reply=True)
+    return None if _NOT_REPLIES.search(key) or role_of(key) else _Context(False, is_aside=True)
 
 
 def author_name(author: Mapping[str, Any]) -> Any:

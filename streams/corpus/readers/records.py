@@ -9,7 +9,7 @@ from streams.corpus.files import File
 from streams.corpus.readers.columns import not_found
 from streams.corpus.readers.erisk_json import is_thread, read_thread
 from streams.corpus.readers.lines import utf8
-from streams.corpus.readers.mapping import passes
+from streams.corpus.readers.mapping import is_flat, passes
 from streams.corpus.readers.nesting import Found, author_name, walk
 from streams.corpus.readers.reading import NotACorpus, Reading, name_of
 from streams.corpus.readers.unread import inner_texts, is_prose, is_whole_of, left_behind, unread_key
@@ -128,7 +128,7 @@ class RecordReader:
             self._authorless += 1
             return None
         self._has_writings = True
-        if passes(record, self.options.columns.get("bot", "")):
+        if (bot := self.options.columns.get("bot")) and passes(record, bot):
             self.reading.skip_bot()
             return None
         subject, text, title = parts.get("subject"), parts.get("text"), parts.get("title")
@@ -166,7 +166,7 @@ class RecordReader:
     def _all_text(self, found: Found, text: str, title: str, number: int) -> str:
         """`text`, or its whole where it was shortened. Stops at any other text that the record holds."""
         read = found.keys.get("text", [])
-        for path, value in inner_texts(found.record):
+        for path, value in () if is_flat(found.record) else inner_texts(found.record):
             if is_whole_of(value, text):
                 text = value
             elif len(value) > len(text):
@@ -224,7 +224,9 @@ class RecordReader:
 
 
 def _words(value: object) -> str:
-    """A spreadsheet or pandas takes a text that is only digits for a number."""
+    """A spreadsheet or pandas takes a text that is only digits for a number. Formatted text may be in pieces."""
+    if type(value) is list and any(type(piece) is dict for piece in value):
+        return "".join(_words(piece.get("text") if type(piece) is dict else piece) for piece in value)
     if value is None or type(value) in (str, int, float):
         return "" if value is None else str(value)
     raise Malformed("wrong_type", "the text or the title is not a string")

@@ -97,7 +97,9 @@ def _find_header(file: File, options: Options) -> tuple[int, str, list[str], Col
                     raise StreamError(f"{file.shown}, line {number}: {error}") from None
                 if cause == "it is empty" or "no text column" in str(error):
                     cause = str(error)
-    if file.suffix in TABLES and (column := _column_with_text(file, options.encoding)):
+    # Any other file may be a note, which is all prose.
+    is_table = file.suffix in TABLES or "\t" in next(lines(file, options.encoding), "").strip()
+    if is_table and (column := _column_with_text(file, options.encoding)):
         raise UnknownTable(f"{file.shown} holds text in {column}, but {cause}")
     raise NotACorpus(f"{file.shown} holds no writings: {cause}")
 

@@ -1,6 +1,7 @@
 """Training from feedback: labels on writings, the limit on budgets, and adapting a bundle."""
 
 import json
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -100,3 +101,18 @@ def test_labels_that_teach_nothing_leave_the_scores_as_they_were(tmp_path):
     start, texts = keyword_bundle(tmp_path / "start"), ["tea", MARKERS["depression"]]
     assert command("train", *posts(tmp_path / "posts.csv", "tea", "tea"), "--start-from", start.folder)[1] is None
     assert solo_moods(find_bundle(tmp_path, "mine"), texts) == pytest.approx(solo_moods(start, texts), rel=1e-5)
+
+
+def test_exported_verdicts_bring_their_labels_on_writings_into_training(tmp_path):
+    start, rows = keyword_bundle(tmp_path / "start"), []
+    meant, other = f"{WEAK['depression']} song", f"{WEAK['depression']} {WEAK['anorexia']} {WEAK['self-harm']}"
+    for n in range(16):
+        rows += [{"subject": f"case-{n}", "text": text} for text in ["tea", *[other] * (n % 2)]]
+        rows.append({"subject": f"case-{n}", "text": meant if n % 2 else "bus", "depression": n % 2})
+    (corpus := tmp_path / "writings.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+    (labels := tmp_path / "depression.txt").write_text("".join(f"case-{n} {n % 2}\n" for n in range(16)))
+    flags = [f"--labels=depression={labels}", "--start-from", start.folder, "--name=mine", "--home", tmp_path]
+    with patch("model_store.adapting.adapt.adapt", return_value=start) as adapt:
+        assert command("train", corpus, *flags)[1] is None
+    marks = adapt.call_args.args[0].subjects.marks.values()
+    assert sorted(pair for one in marks for pair in one.items()) == [("\0bus", 0)] * 8 + [(f"\0{meant}", 1)] * 8

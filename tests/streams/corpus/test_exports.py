@@ -37,6 +37,9 @@ SHAPES = {
     "replies": json.dumps(ADA | {"comments": [{"author": None, "body": "Gone", "replies": [BO]}]}),
     "replies in a dump": as_lines([ADA | {"subreddit_id": "t5", "created_utc": 1e9, "replies": [BO]}]),
     "replies in listings": json.dumps([listing(ADA | {"replies": listing(BO | {"replies": ""})})]),
+    "replies under any key": json.dumps(ADA | {"stream": {"items": [BO]}, "attachments": [ADA | {"body": "Link"}]}),
+    "histories": json.dumps([{"user": "ada", "posts": [{"text": "Tea"}]}, {"user": "bo", "tweets": [{"text": LONG}]}]),
+    "text in pieces": json.dumps([{"from_id": "ada", "text": ["T", {"type": "bold", "text": "ea"}]}, BO]),
     "authors as objects": json.dumps([chat("ada", 1, "Tea"), chat("bo", 2, LONG)]),
     "a shortened tweet": as_lines(
         [
@@ -92,6 +95,8 @@ UNREAD = {
     "beside our own": ({"a.jsonl": as_lines([{"subject": "bo", "text": "Hi", "raw": LONG}])}, "text=text.raw"),
     "in an object": ({"a.jsonl": as_lines([ADA | {"note": {"text": LONG}}])}, "note.text holds"),
     "in a reply": ({"a.json": json.dumps(ADA | {"replies": [{"by": "bo", "said": LONG}]})}, "said holds"),
+    "replies as bare text": ({"a.json": json.dumps(ADA | {"comments": [LONG]})}, "replies holds"),
+    "an unknown table named as text": (GOOD | {"b.txt": f"who\tsaid\nbo\t{LONG}\n"}, r"b\.txt holds text in said"),
     "without spaces": ({"a.csv": "user,text,raw\nbo,,今朝もフェリーが遅れていました\n"}, "raw holds"),
     "an unknown table": (GOOD | {"b.csv": f'who,said\nbo,"{LONG}"\n'}, r"b\.csv holds text in said.*--ignore b\.csv"),
     "no header": (GOOD | {"b.csv": f'bo,"{LONG}"\n'}, r"b\.csv holds text in column 2"),
@@ -137,6 +142,7 @@ def test_an_old_dump_may_leave_the_author_out(tmp_path, more):
     ("files", "cause"),
     [
         ({"a.csv": "user;text\n9,06E+17;Tea\n"}, "rounded"),
+        ({"a.csv": "from,subject,body\nada,Re: tea,Yes\n"}, "from and subject could each be"),
         ({"a.jsonl": '{"user": 9.06e17, "text": "Tea"}'}, "rounded"),
         ({"a.json": json.dumps([chat("ada", 1, "Tea"), chat("ada", 2, "Cake")])}, "two authors with different ids"),
     ],
