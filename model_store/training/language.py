@@ -23,6 +23,7 @@ SPAN = 70  # tokens in a row, as in AWD-LSTM
 _OUTPUT_DROPOUT = 0.1
 _ACTIVATION, _CHANGE = 2.0, 1.0  # AWD-LSTM's penalties on large states, and on large steps between states
 _ROWS = {"cpu": 32, "cuda": 128}  # whose scores over the whole vocabulary are held at once
+_ROWS_SCORED = {"cpu": 3, "cuda": 128}  # at a time. On a CPU, larger arrays cost more to allocate than to fill.
 _TEXTS = 4096  # tokenised at once
 _UNKNOWN = "[UNK]"
 
@@ -77,6 +78,11 @@ class _Losses:
         for ids in torch.split(batch, _ROWS[batch.device.type]):
             states = self.encoder(ids, torch.ones_like(ids, dtype=torch.bool), apart=True).float()
             dropped = locked_dropout(contexts(states), _OUTPUT_DROPOUT, self.encoder.training)
-            scores = functional.linear(dropped.flatten(0, 1), self.encoder.words.weight, self.bias)
+            size = _ROWS_SCORED[batch.device.type]
+            entropy = sum(map(self._entropy, torch.split(dropped, size), torch.split(ids[:, 1:-1], size)))
             penalty = _ACTIVATION * dropped.square().mean() + _CHANGE * states.diff(dim=1).square().mean()
-            yield (functional.cross_entropy(scores, ids[:, 1:-1].flatten()) + penalty) * len(ids) / self.rows
+            yield (entropy / SPAN + penalty * len(ids)) / self.rows
+
+    def _entropy(self, states: Tensor, wanted: Tensor) -> Tensor:
+        scores = functional.linear(states.flatten(0, 1), self.encoder.words.weight, self.bias)
+        return functional.cross_entropy(scores, wanted.flatten(), reduction="sum")
