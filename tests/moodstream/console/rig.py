@@ -28,6 +28,8 @@ PASSWORD = "a long enough password"
 START = datetime(2025, 3, 1, 9, tzinfo=UTC)
 # For tests of what does not depend on the database.
 on_sqlite = pytest.mark.parametrize("engine", ["sqlite"])
+# For those that start processes, which `make test` runs on one database only.
+slow_on_postgresql = pytest.mark.parametrize("engine", ["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 
 
 class Rig:

@@ -16,7 +16,7 @@ from moodstream.console.feeds.upkeep import tidy
 from moodstream.console.review import work
 from streams.kafka.erasures import announce_erasure
 from tests.commands import eventually, run
-from tests.moodstream.console.rig import account, act, case_of, on_sqlite, said
+from tests.moodstream.console.rig import account, act, case_of, on_sqlite, said, slow_on_postgresql
 
 
 def everything():
@@ -124,6 +124,7 @@ def test_an_erased_subject_stays_erased_when_the_topics_are_read_again_and_can_s
     assert said(page, ".writing .words") == ["Words from after"]
 
 
+@slow_on_postgresql
 def test_subject_forget_reaches_the_database_of_a_console_that_is_stopped(rig, console_env):
     rig.start().case("sam")
     rig.stop()

@@ -17,7 +17,7 @@ from moodstream.errors import CommandError
 from streams.codec import encode
 from streams.kafka.control import subject_digest
 from tests.commands import eventually
-from tests.moodstream.console.rig import Rig, on_sqlite, said
+from tests.moodstream.console.rig import Rig, on_sqlite, said, slow_on_postgresql
 from tests.streams.samples import alert
 
 SUBJECTS = 50
@@ -37,6 +37,7 @@ def assert_exactly(count):
     assert Case.objects.count() == SUBJECTS and Case.objects.aggregate(all=Sum("alert_count")) == {"all": count}
 
 
+@slow_on_postgresql
 def test_killing_the_console_in_mid_stream(rig, console_env, tmp_path):
     publish(rig, range(6000))
     console = rig.process(console_env, tmp_path / "console")

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import pytest
 from django.apps import apps
 from django.core import serializers
 from hypothesis import given, settings
@@ -114,6 +115,7 @@ def test_it_says_when_retention_has_removed_the_text(rig):
     assert list(Place.objects.values_list("offset", flat=True)) == [1]
 
 
+@pytest.mark.slow
 @on_sqlite
 def test_a_topic_that_was_created_again_shows_nobody_elses_words(rig):
     rig.start().alert("sam", rig.write("sam", CRISIS, partition=0))
@@ -149,8 +151,9 @@ def test_a_note_may_not_copy_a_writing(rig):
 
 
 @on_sqlite
-def test_without_kafka_or_redis_a_case_still_opens_and_can_be_decided(rig):
+def test_without_kafka_or_redis_a_case_still_opens_and_can_be_decided(rig, monkeypatch):
     case = rig.start().case("sam")
+    monkeypatch.setattr(clients, "CONNECT_SECONDS", 1)
     nowhere = f"127.0.0.1:{free_ports(1)[0]}"
     rig.console = Running.of(replace(rig.config, kafka=Kafka(nowhere), redis_url=f"redis://{nowhere}"))
     text = said(page(ann := rig.person("ann")))[0]
