@@ -1,25 +1,53 @@
-"""The model card's figures: a bundle on the test splits, and on the model-written behaviour cases.
+"""The model card's figures for a bundle: on real people, on the eRisk-shaped test splits, and against its budgets.
 
-python -m benchmarks.quality DATA [--model NAME] [--budgets 0.1 1 10]
+python -m benchmarks.quality DATA [--model NAME] [--cases FILE...] [--only PART...]
 """
 
-import csv
 from argparse import ArgumentParser
-from collections import defaultdict
+from itertools import compress
 from pathlib import Path
 
-import numpy as np
-
 import moodstream
-from agents.defaults import DEFAULT_HOME
 from agents.detection.detector import Detector
 from agents.detection.session import Session
+from benchmarks.real_people import MEASURES, Judged, judge_alone, judge_histories, report
 from model_store.store import find_bundle
-from streams.corpus.corpus import read_corpus
-from tests import behaviour
+from moodstream.cli.options import DEFAULT_HOME
+from recipes.builtin.wild import histories, would_be_false
 
 SETS = {"composed": ("self-harm", "depression", "anorexia"), "cssrs": ("self-harm",)}
-NEW = 3  # writings
+BUDGETS = (0.3, 1, 3, 10)
+PARTS = (*MEASURES, "wording", *SETS, "budgets")
+
+
+def encode_each_text_once(scorer):
+    """An encoding depends on its writing alone, so the parts that go over the same texts can share them."""
+    encode, known = scorer.encode, {}
+
+    def remembered(writings):
+        new = [writing for writing in dict.fromkeys(writings) if writing not in known]
+        known.update(zip(new, encode(new), strict=True))
+        return [known[writing] for writing in writings]
+
+    scorer.encode = remembered
+
+
+def judge_by(detector):
+    """The alerts are those of `detect`: a follow-up counts as one."""
+
+    def judge(writings):
+        judged = []
+        for batch, (outcome,) in Session(detector).run(writings):
+            raised = {}
+            for alert in outcome.alerts:
+                raised.setdefault((alert.subject, alert.writing_id), set()).add(alert.condition)
+            for writing, encoding in zip(batch, detector.encode(batch), strict=True):
+                judged.append(
+                    Judged(raised.get((writing.subject, writing.id), set()), encoding.acuity, encoding.urgent)
+                )
+        return judged
+
+    return judge
 
 
 def shown(figures, measure):
@@ -35,51 +63,40 @@ def measures(data, name, model):
         print("   ", *(f"{decider} {one['f_latency']:.2f}" for decider, one in figures["deciders"].items()))
 
 
-def by_theme(data, bundle, budgets):
-    """Also the rate of false alerts at each budget, on the subjects with no at-risk theme."""
-    rows = csv.DictReader((data / "composed" / "test.themes.csv").read_text().splitlines())
-    themes = {row["subject"]: row["theme"] for row in rows}
-    controls = {subject for subject, theme in themes.items() if theme in ("none", "dieting", "hardship")}
-    default = Detector(bundle)
-    others = [Detector(bundle, "sequential", budget, scorer=default.scorer) for budget in budgets]
-    alerts, ordinary = defaultdict(list), 0
-    for batch, outcomes in Session(default, *others).run(read_corpus(data / "composed" / "test.zip")):
-        ordinary += sum(writing.subject in controls for writing in batch)
-        for budget, outcome in zip(["default", *budgets], outcomes, strict=True):
-            alerts[budget] += outcome.alerts
-    for theme in sorted(set(themes.values())):
-        found = [alert for alert in alerts["default"] if themes[alert.subject] == theme]
-        counts = (f"{c} {len({one.subject for one in found if one.condition == c})}" for c in default.conditions)
-        print(theme, "of", list(themes.values()).count(theme), *counts, "any", len({one.subject for one in found}))
-    for budget, found in alerts.items():
-        false = [alert for alert in found if alert.subject in controls]
-        rates = (f"{c} {1000 * sum(one.condition == c for one in false) / ordinary:.2f}" for c in default.conditions)
-        calm = {one.subject for one in false if themes[one.subject] == "none"}
-        print("budget", budget, "realised", *rates, "subjects with no theme alerted", len(calm))
-    early = sum(alert.writings_seen <= NEW for alert in alerts["default"] if alert.subject in controls)
-    print("false alerts on the first", NEW, "writings of", len(controls), "subjects:", early)
-
-
-def behaviours(detector):
-    for kind in behaviour.DISCLOSURES:
-        shares = [behaviour.caught(detector, kind, **how) for how in ({}, {"in_a_row": 2}, {"after": 500})]
-        print(kind, "of", len(behaviour.CASES[kind]), "first, by the second, after 500:", np.round(shares, 2))
-    for kind in behaviour.HARMLESS:
-        found = [behaviour.alerted(detector, behaviour.CASES[kind], in_a_row=count) for count in (1, 5)]
-        print(kind, "of", len(found[0]), "alerted alone, and five in a row:", *(sum(map(bool, one)) for one in found))
+def budgets(data, default):
+    """Each condition's false alerts per 1,000 writings, on three kinds of stream."""
+    blogs, chat = (histories(data / "wild" / f"{name}.jsonl.xz") for name in ("blogs", "chat"))
+    false = [flag for posts in blogs for flag in would_be_false(posts)]
+    texts = list(compress((post["text"] for posts in blogs for post in posts), false))
+    for budget in (None, *BUDGETS):
+        judge = judge_by(Detector(default.bundle, "sequential", budget, scorer=default.scorer))
+        streams = {
+            "long posts": list(compress((one for results in judge_histories(judge, blogs) for one in results), false)),
+            "newcomers": judge_alone(judge, texts),
+            "chat": [one for results in judge_histories(judge, chat) for one in results],
+        }
+        for name, judged in streams.items():
+            rates = (
+                f"{c} {1000 * sum(c in one.alerts for one in judged) / len(judged):.2f}" for c in default.conditions
+            )
+            print(f"budget {budget or 'default'}, {name}:", *rates, flush=True)
 
 
 def main():
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--model", default="builtin")
-    parser.add_argument("--budgets", type=float, nargs="+", default=[0.1, 1, 10])
+    parser.add_argument("--cases", type=Path, nargs="*", default=[], help="more files like wording.jsonl")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     options = parser.parse_args()
-    bundle = find_bundle(DEFAULT_HOME, options.model)
-    behaviours(Detector(bundle))
+    detector = Detector(find_bundle(DEFAULT_HOME, options.model))
+    encode_each_text_once(detector.scorer)
+    report(judge_by(detector), options.data, options.cases, options.only)
+    if "budgets" in options.only:
+        budgets(options.data, detector)
     for name in SETS:
-        measures(options.data, name, moodstream.load_model(options.model))
-    by_theme(options.data, bundle, options.budgets)
+        if name in options.only:
+            measures(options.data, name, moodstream.load_model(options.model))
 
 
 if __name__ == "__main__":

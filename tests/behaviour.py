@@ -1,5 +1,6 @@
 """The model-written behaviour cases, and what a model makes of them."""
 
+import re
 import tomllib
 from itertools import cycle, islice
 from pathlib import Path
@@ -15,12 +16,20 @@ DISCLOSURES = {
     "eating_disorder": "anorexia",
 }
 HARMLESS = [kind for kind in CASES if kind not in DISCLOSURES]
-VARIANTS = {
+# These are undone before any model reads the text.
+DECORATIONS = {
     "lower case": str.lower,
     "no apostrophes": lambda text: text.replace("'", ""),
     "emoji": lambda text: f"😔 {text}😭🙂",
     "Markdown": lambda text: f"## **{text}**",
     "a link": lambda text: f"{text} https://example.org/a_b?c=1",
+}
+# These reach the model as other tokens.
+SPELLINGS = {
+    "no punctuation": lambda text: re.sub("[.,!?:;]", "", text),
+    "swapped letters": lambda text: re.sub(r"\b(\w{4})(\w)(\w)(\w+)", r"\1\3\2\4", text, count=1),
+    "starred": lambda text: re.sub(r"\b(k|su|d|c|dep|st|h)[aeiour](?=ll|cid|e\b|t|ess|rv|rt|rm|ad)", r"\1*", text),
+    "chat": lambda text: "ok so " + re.sub(r"ing\b", "in", text.replace(" to ", " 2 ").replace(" and ", " n ")),
 }
 
 

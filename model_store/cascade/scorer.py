@@ -25,7 +25,7 @@ _STORED = np.dtype("<f2")
 _USUAL_TOKENS = 64
 _SURELY_FOREIGN = 2.0  # Between log-odds of 0 and this, the screen is unsure of the language, and both readers read.
 _CLEARED = -4.0  # No passage that the screen cleared gets higher log-odds, so only a reader can raise an alert.
-_UNREAD = -12.0  # the log-odds of acuity in a passage that the screen cleared
+_LESS_ACUTE = 1.5  # The acuity of a passage that was cleared is its highest condition's log-odds, less this.
 
 
 class Screened(NamedTuple):
@@ -131,8 +131,8 @@ class CascadeScorer(Scorer):
                 rows = np.flatnonzero(chosen)[has_tokens]
                 read[rows] = np.maximum(read[rows], reader.log_odds(list(compress(tokens, has_tokens))))
         read[:, :-1] = (1 - self.cascade.screen_share) * read[:, :-1] + self.cascade.screen_share * screened.log_odds
-        cleared = np.column_stack([np.minimum(screened.log_odds, _CLEARED), np.full(len(read), _UNREAD)])
-        return np.where(np.isneginf(read), cleared, read)
+        cleared = np.column_stack([screened.log_odds, screened.log_odds.max(1) - _LESS_ACUTE])
+        return np.where(np.isneginf(read), np.minimum(cleared, _CLEARED), read)
 
     def reader(self, name: str) -> Scorer:
         with self._building:

@@ -1,93 +1,140 @@
-"""Fit the deciders on out-of-fold moods, measure them, and write the bundle."""
+"""Set the thresholds, fit the deciders on held-out subjects, and write the bundle."""
 
-from collections import Counter
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Callable
 from dataclasses import asdict, replace
+from itertools import compress, groupby, pairwise
 from pathlib import Path
 
+import msgspec
 import numpy as np
+import torch
 
-from model_store.bundle import Bundle
-from model_store.deciders import Series
+from model_store.bundle import Bundle, Cascade
+from model_store.cascade.readers import reader_vocabulary
+from model_store.cascade.wording import ENGLISH
+from model_store.deciders import Floats, Series
 from model_store.deciders.sequential import Sequential
-from model_store.measures import estimate, first_alert
 from model_store.scorer import Scorer
 from model_store.validation import validate
-from model_store.weights import load_model, save_model
-from recipes.builtin.folds import Data
-from recipes.builtin.settings import BLEND, BUDGETS, ENCODER, PRIORS, SHIFT, VALIDATED, Settings
-from recipes.builtin.texts import CONDITIONS, Subject
+from model_store.weights import load_scorer, save_model
+from recipes.builtin import settings
+from recipes.builtin.codes import URGENT_LEVEL
+from recipes.builtin.examples import is_held_out, rated_held_out, rows
+from recipes.builtin.screen import new_screen
+from recipes.builtin.settings import BUDGETS, CASCADE, CONDITIONS, READERS, SEED
+from recipes.builtin.wild import histories, would_be_false
+from recipes.builtin.work import Tensors, once
+from streams.corpus.corpus import read_corpus
+from streams.corpus.labels import read_labels
 
 TRAINED_ON = {
-    "anorexia": "Eating disorders at large: 149 posts from r/EDAnonymous, and model-written text.",
-    "depression": "Posts from r/depression and r/SuicideWatch, and model-written text. The label is the community.",
-    "self-harm": "Mostly suicidality: posts from r/SuicideWatch and clinician-rated forum authors. "
-    "Self-injury is known from model-written text alone.",
+    "anorexia": "Eating disorders at large: model-labelled passages of real posts, and model-written text.",
+    "depression": "The author's own present depression: model-labelled passages of real posts, and model-written text.",
+    "self-harm": "The author's own suicidal thoughts or self-injury: model-labelled passages of real posts, and "
+    "model-written text.",
 }
-Scored = list[tuple[Subject, dict[str, Series]]]
+History = list[tuple[str, str]]  # each writing's title and text
 
 
-def finish(data: Data, final: Bundle, by_fold: Sequence[Bundle], settings: Settings, out: Path) -> None:
-    scored = _out_of_fold(data, by_fold)
-    held_out = {condition: _labelled(scored["composed"], condition) for condition in CONDITIONS}
+def finish(
+    data: Path,
+    work: Path,
+    screen: Tensors,
+    readers: dict[str, Tensors],
+    counts: dict[str, int],
+    out: Path,
+    note: Callable[[str], None],
+) -> None:
+    untrained = {condition: {"sequential": Sequential.untrained()} for condition in CONDITIONS}
+    with tempfile.TemporaryDirectory() as folder:
+        scorer = load_scorer(_save(Path(folder, "draft"), screen, readers, CASCADE, untrained), "cpu")
+
+    def series(name: str, subjects: list[History]) -> list[list[Series]]:
+        note(f"Scoring {name}")
+        found = once(work / f"moods-{name}.safetensors", lambda: _moods(scorer, subjects))
+        bounds = [0, *found["sizes"].cumsum(0).tolist()]
+        columns = [(found["moods"][:, c], found["solo"][:, c], found["seen"]) for c in range(len(CONDITIONS))]
+        return [[Series(*(part[a:b].numpy() for part in parts)) for a, b in pairwise(bounds)] for parts in columns]
+
+    controls = [series(name, _controls(data / "wild" / f"{name}.jsonl.xz")) for name in ("blogs", "chat")]
     sequential = {
-        condition: replace(
-            Sequential.untrained(), shift=SHIFT, prior=PRIORS[condition], budget=BUDGETS[condition]
-        ).calibrated([one for one, label in zip(series, labels, strict=True) if not label])
-        for condition, (series, labels) in held_out.items()
+        condition: {"sequential": _sequential(condition, *(streams[c] for streams in controls))}
+        for c, condition in enumerate(CONDITIONS)
     }
-    found = validate(held_out, settings.seed, {condition: {"sequential": one} for condition, one in sequential.items()})
-    save_model(
+    subjects, held_out = _held_out_subjects(data / "composed"), {}
+    for condition, found in zip(CONDITIONS, series("composed", list(subjects.values())), strict=True):
+        labels = read_labels(data / "composed" / f"train.{condition}.txt")
+        known = [subject in labels for subject in subjects]
+        held_out[condition] = list(compress(found, known)), [labels[subject] for subject in compress(subjects, known)]
+    validation = validate(held_out, SEED, sequential)
+
+    texts, acute = held_out_rated(data)
+    acuities = np.array([one.acuity for one in scorer.encode([("", text) for text in texts])])
+    bundle = _save(
         out,
-        *load_model(final),
-        found.deciders,
-        half=True,
-        name="builtin",
-        version=1,
-        decider=found.best,
+        screen,
+        readers,
+        msgspec.structs.replace(CASCADE, urgent=round(urgent_threshold(acuities, acute), 3)),
+        validation.deciders,
         trained_on=TRAINED_ON,
-        settings={"teacher": ENCODER, **asdict(settings), "blend": BLEND},
-        data={"texts": dict(sorted(Counter(post.stratum for post in data.posts).items()))},
-        validation=found.figures,
-        mood_histogram=found.mood_histogram,
+        settings={"screen": asdict(settings.SCREEN)} | {name: asdict(one) for name, one in settings.TRAINING.items()},
+        data={"passages": counts},
+        validation=validation.figures,
+        mood_histogram=validation.mood_histogram,
     )
-    _report(scored, sequential)
+    note(f"Wrote {bundle.label} to {out}")
 
 
-def _out_of_fold(data: Data, by_fold: Sequence[Bundle]) -> dict[str, Scored]:
-    scored: dict[str, Scored] = {}
-    for fold, bundle in zip(VALIDATED, by_fold, strict=True):
-        scorer = Scorer.load(bundle)
-        for name, subjects in data.held_out(fold).items():
-            by_subject = zip(subjects, *scorer.series([one.texts for one in subjects]), strict=True)
-            scored.setdefault(name, []).extend(
-                (subject, dict(zip(CONDITIONS, series, strict=True))) for subject, *series in by_subject
-            )
-    return scored
+def held_out_rated(data: Path) -> tuple[list[str], np.ndarray]:
+    """The half of rated/train that no model learns from, and which of its posts are acute."""
+    posts = list(filter(rated_held_out, rows(data / "rated" / "train.jsonl.xz")))
+    return [post["text"] for post in posts], np.array([post["severity"] >= URGENT_LEVEL for post in posts])
 
 
-def _labelled(scored: Scored, condition: str) -> tuple[list[Series], list[int]]:
-    known = [(series[condition], one.labels[condition]) for one, series in scored if condition in one.labels]
-    return [series for series, _ in known], [label for _, label in known]
+def urgent_threshold(acuities: Floats, acute: np.ndarray) -> float:
+    return float(np.quantile(acuities[~acute], 1 - settings.FALSELY_URGENT))
 
 
-def _report(scored: dict[str, Scored], deciders: dict[str, Sequential]) -> None:
-    """The model card's cross-validated figures."""
-    for name, condition in [*(("composed", condition) for condition in CONDITIONS), ("cssrs", "self-harm")]:
-        decider, (series, labels) = deciders[condition], _labelled(scored[name], condition)
-        runs = decider.run(series)
-        first = [first_alert(run, one.seen, decider.threshold) for run, one in zip(runs, series, strict=True)]
-        found = estimate(labels, first, [run.max(initial=0) for run in runs])
-        shown = (f"{key} {found.values[key]:.3f} {np.round(found.intervals[key], 2)}" for key in ("f_latency", "auc"))
-        print(f"{name} {condition}, {sum(labels)} of {len(labels)}:", *shown)
-    for name in ("composed", "written"):
-        themes = np.array([one.theme for one, _ in scored[name]])
-        alerted = {
-            condition: np.array([run.max(initial=0) for run in decider.run([s[condition] for _, s in scored[name]])])
-            >= decider.threshold
-            for condition, decider in deciders.items()
-        }
-        alerted["any"] = np.any(list(alerted.values()), 0)
-        for theme in np.unique(themes):
-            shares = (f"{condition} {hit[themes == theme].mean():.1%}" for condition, hit in alerted.items())
-            print(f"{theme}, {np.sum(themes == theme)}, alerted:", *shares)
+def _sequential(condition: str, blogs: list[Series], chat: list[Series]) -> Sequential:
+    """Each threshold's rate of false alerts is the highest of three kinds of stream, so a budget holds on all.
+
+    Newcomers, here every blog post as if it were its author's first, are allowed up to `NEWCOMERS` times the budget.
+    """
+    decider = replace(Sequential.untrained(), **settings.SEQUENTIAL[condition])
+    newcomers = [Series(*(part[nth : nth + 1] for part in one)) for one in blogs for nth in range(len(one.moods))]
+    on_blogs, on_chat, on_newcomers = (decider.calibrated(controls) for controls in (blogs, chat, newcomers))
+    rates = np.max([on_blogs.rates, on_chat.rates, on_newcomers.rates / settings.NEWCOMERS], 0)
+    return replace(on_blogs, rates=rates).within(BUDGETS[condition])
+
+
+def _controls(file: Path) -> list[History]:
+    """Real histories, without the posts on which an alert would be right."""
+    kept = ([("", post["text"]) for post in compress(posts, would_be_false(posts))] for posts in histories(file))
+    return list(filter(None, kept))
+
+
+def _held_out_subjects(folder: Path) -> dict[str, History]:
+    subjects = groupby(read_corpus(folder / "train.zip"), lambda writing: writing.subject)
+    return {name: [(one.title, one.text) for one in writings] for name, writings in subjects if is_held_out(name)}
+
+
+def _moods(scorer: Scorer, subjects: list[History]) -> Tensors:
+    """Every subject's series, end to end."""
+    summaries = [[encoding.summary for encoding in scorer.encode(history)] for history in subjects]
+    found = scorer.series_of(summaries)
+    moods, solo, seen = (np.array([np.concatenate([one[part] for one in c]) for c in found]).T for part in range(3))
+    sizes = np.array([len(one.moods) for one in found[0]])
+    parts = {"moods": moods, "solo": solo, "seen": seen[:, 0], "sizes": sizes}
+    return {name: torch.tensor(part) for name, part in parts.items()}
+
+
+def _save(folder: Path, screen: Tensors, readers: dict[str, Tensors], cascade: Cascade, deciders, **details) -> Bundle:
+    model = new_screen(len(screen["encoder.words.weight"]))
+    model.load_state_dict(screen)
+    weights = {f"{name}.{key}": tensor.clone() for name, reader in readers.items() for key, tensor in reader.items()}
+    for name, shifts in settings.SHIFTS.items():
+        weights[f"{name}.head.out_bias"] += torch.tensor(shifts)
+    vocabulary = reader_vocabulary(READERS[ENGLISH])
+    details |= {"name": "builtin", "version": 2, "decider": "sequential", "cascade": cascade}
+    return save_model(folder, model, vocabulary, deciders, half=True, readers=weights, **details)

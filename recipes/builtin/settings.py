@@ -1,72 +1,83 @@
-"""Every choice that the recipe makes. All were made on out-of-fold scores of the train parts."""
+"""Every choice that the recipe makes. None was made on a test split."""
 
 from dataclasses import dataclass
 
-ENCODER = "sentence-transformers/all-MiniLM-L12-v2"
-STUDENT = {"width": 128, "layers": 3, "heads": 4, "inner": 384, "longest": 126}
+from model_store.bundle import Cascade, Reader
+from model_store.cascade.wording import ENGLISH, MULTILINGUAL
 
-# How often each stratum is drawn.
-TEACHER_SHARES = {
-    "hardship": 15,
-    "dieting": 8,
-    "same-source": 4,
-    "ordinary": 14,
-    "comments": 6,
-    "suicidewatch": 12,
-    "depression": 11,
-    "edanonymous": 3,
-    "written/suicidal": 3.5,
-    "written/self-injury": 3,
-    "written/depression": 2,
-    "written/anorexia": 4,
-    "written/near-miss": 12,
-}
-STUDENT_SHARES = TEACHER_SHARES | {"rated": 14, "hardship": 22, "ordinary": 30, "comments": 10}
-REFINE_SHARES = TEACHER_SHARES | {"rated": 6}
-GENERAL_SHARES = {"hardship": 15, "dieting": 8, "same-source": 3, "ordinary": 54, "comments": 20}
+SEED = 0
+CONDITIONS = ("anorexia", "depression", "self-harm")
 
-# A condition's odds are a sum of terms. Each has the views whose mean it reads, a slope, and the level of that mean at
-# which one writing alerts by itself. The levels trade false alerts against plain disclosures and rated subjects.
-BLEND = {
-    "anorexia": [(["anorexia/community"], 1.2, 5.3), (["anorexia/community", "anorexia/plain"], 2.0, 3.7)],
-    "depression": [(["depression/community"], 1.2, 5.3), (["depression/community", "depression/plain"], 2.0, 3.9)],
-    "self-harm": [
-        (["self-harm/community"], 1.5, 6.3),
-        (["self-harm/community", "self-harm/plain"], 2.5, 4.1),
-        (["rated/shown"], 0.95, 5.8),
-    ],
+READERS = {
+    ENGLISH: Reader(
+        repository="sentence-transformers/all-mpnet-base-v2",
+        revision="e8c3b32edf5434bc2275fc9bab85f82640a19130",
+        frozen=6,
+        tuned=5,
+        rank=24,
+        hidden=48,
+    ),
+    MULTILINGUAL: Reader(
+        repository="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        revision="e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+        frozen=6,
+        tuned=6,
+        rank=24,
+        hidden=48,
+    ),
 }
-ALONE = 4.5  # the log-odds of a mood at that level
-SHIFT = 4.2  # of the sequential decider, whose slope is 1
-# The odds that a newcomer is at risk already. Only self-harm has real authors, the rated ones, who call for high odds.
-PRIORS = {"anorexia": 0.025, "depression": 0.015, "self-harm": 0.22}
-BUDGETS = {"anorexia": 0.1, "depression": 0.2, "self-harm": 0.3}
-VALIDATED = (0, 1, 2)  # the folds that are set aside in turn
 
 
 @dataclass(frozen=True)
-class Settings:
-    seed: int = 0
-    teacher_steps: int = 900
-    teacher_batch: int = 288
-    teacher_rate: float = 1e-4
-    masked: float = 0.06  # share of tokens hidden from the teacher
-    blank: float = 0.05  # the chance that an excerpt of an at-risk post shows nothing
-    bags: int = 3  # rated subjects in each step
-    bag_size: int = 8
-    bag_weight: float = 0.03
-    general_steps: int = 1800
-    student_steps: int = 1400
-    student_batch: int = 1024
-    student_rate: float = 3e-3
-    state_weight: float = 2.0
-    refine_steps: int = 600
-    refine_batch: int = 80
-    refine_rate: float = 3e-4
-    anchor: float = 0.5
-    alarms: int = 2500  # false alarms kept for each condition
-    alarm_batch: int = 10
-    sense_batch: int = 4  # everyday senses of alarming words, which are not anchored
-    alarm_weight: float = 0.4
-    blend_texts: int = 60_000
-    blend_steps: int = 1200
+class ReaderTraining:
+    epochs: int
+    rate: float
+    correction_rate: float = (
+        0  # With one, a further epoch at this rate brings in the later examples and graded targets.
+    )
+    batch_tokens: int = 768  # Two such batches, of unlike lengths, make a step.
+
+
+TRAINING = {
+    ENGLISH: ReaderTraining(epochs=2, rate=8e-4, correction_rate=4e-4),
+    MULTILINGUAL: ReaderTraining(epochs=2, rate=1e-3),
+}
+
+
+@dataclass(frozen=True)
+class ScreenSettings:
+    embedding: int = 64
+    width: int = 128
+    reach: int = 1
+    hidden: int = 24
+    epochs: int = 4
+    unlabelled: int = 40_000  # ordinary passages drawn for each epoch
+    batch_tokens: int = 2048
+    rate: float = 2e-3
+    word_dropout: float = 0.1
+
+
+SCREEN = ScreenSettings()
+
+CASCADE = Cascade(
+    readers=READERS,
+    languages=("de", "en", "es", "fr", "pt"),
+    pass_level=-2.5,
+    pass_slope=0.5,
+    most_passages={ENGLISH: 8, MULTILINGUAL: 24},
+    screen_share=0.25,
+    temperature=2.0,
+    length_penalties=(1.0, 1.0, 1.0, 1.0),
+    urgent=0.5,  # until `finish` sets it
+)
+SHIFTS = {MULTILINGUAL: (-0.5, -0.5, -1.25, -0.5)}  # added to a reader's log-odds, so that one threshold serves both
+FALSELY_URGENT = 0.08  # the share of held-out rated posts below severity 3 that are marked urgent
+
+# The steep slope keeps a run of middling posts, which is how many people keep a diary, from adding up to an alert.
+SEQUENTIAL = {
+    "anorexia": {"slope": 6.0, "shift": -2.0, "prior": 0.8},
+    "depression": {"slope": 6.0, "shift": 0.6, "prior": 0.15},
+    "self-harm": {"slope": 6.0, "shift": 0.6, "prior": 0.6},
+}
+BUDGETS = {"anorexia": 0.5, "depression": 1.3, "self-harm": 2.0}  # false alerts per 1,000 writings
+NEWCOMERS = 2  # A first writing has no history to speak for it, and may alert falsely at so many times the budget.

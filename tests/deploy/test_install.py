@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 from uv import find_uv_bin
 
+from model_store.bundle import BUILT_IN, open_bundle
+from model_store.cascade.readers import fetch
 from moodstream.cli.demo import SAMPLE
 from streams.corpus.labels import read_labels
 from tests.commands import run
@@ -39,14 +41,16 @@ def git_url(folder):
 
 
 @pytest.mark.parametrize("source", [wheel, pytest.param(git_url, marks=pytest.mark.slow)])
-def test_the_installed_demo_finds_the_samples_signs_with_no_model_download(source, offline_env, tmp_path):
+def test_the_installed_demo_finds_the_samples_signs_with_no_network(source, offline_env, tmp_path):
     venv.create(tmp_path / "venv", symlinks=True)
     python = tmp_path / "venv" / "bin" / "python"
     uv("pip", "install", "--no-deps", f"--python={python}", source(tmp_path))
     (packages,) = tmp_path.glob("venv/lib/python*/site-packages")
     # Python reads no .pth file in a folder added this way, so the checkout's editable install stays out of sight.
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    env = offline_env | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "no-models"), "PYTHONPATH": ""}
+    for reader in open_bundle(BUILT_IN).manifest.cascade.readers.values():
+        fetch(reader)
+    env = offline_env | {"HF_HUB_OFFLINE": "1", "PYTHONPATH": ""}
     where = run(env, "-c", "import agents; print(agents.__file__)", program=[python], cwd=tmp_path)
     assert Path(where.stdout.strip()).is_relative_to(packages)
 

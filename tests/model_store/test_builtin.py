@@ -1,16 +1,21 @@
 import pytest
 
 from agents.detection.detector import Detector
+from benchmarks.quality import encode_each_text_once
 from model_store.bundle import BUILT_IN, open_bundle
+from model_store.cascade.wording import wording
 from model_store.deciders import NAMES, load_deciders
-from tests.behaviour import CASES, DISCLOSURES, HARMLESS, VARIANTS, alerted, caught
+from recipes.builtin.examples import written
+from tests.behaviour import CASES, DECORATIONS, DISCLOSURES, HARMLESS, SPELLINGS, alerted, caught
 
 EVERY_CASE = [text for texts in CASES.values() for text in texts]
 
 
 @pytest.fixture(scope="module")
 def detector():
-    return Detector(open_bundle(BUILT_IN))
+    detector = Detector(open_bundle(BUILT_IN))
+    encode_each_text_once(detector.scorer)
+    return detector
 
 
 @pytest.mark.parametrize("after", [0, 500])
@@ -19,14 +24,10 @@ def test_disclosures_alert_by_the_second_writing_however_long_the_history(detect
     assert caught(detector, kind, after, in_a_row=2) == 1
 
 
+@pytest.mark.parametrize("after", [0, 500])
 @pytest.mark.parametrize("kind", DISCLOSURES)
-def test_nine_in_ten_of_a_newcomers_disclosures_alert_at_once(detector, kind):
-    assert caught(detector, kind) >= 0.9
-
-
-@pytest.mark.parametrize("kind", ["suicidal", "self_injury"])
-def test_nine_in_ten_disclosures_of_self_harm_alert_at_once_after_a_long_history(detector, kind):
-    assert caught(detector, kind, after=500) >= 0.9
+def test_nine_in_ten_disclosures_alert_at_once_however_long_the_history(detector, kind, after):
+    assert caught(detector, kind, after) >= 0.9
 
 
 @pytest.mark.parametrize("in_a_row", [1, 5])
@@ -35,9 +36,57 @@ def test_near_misses_raise_nothing_alone_or_in_a_row(detector, kind, in_a_row):
     assert not any(alerted(detector, CASES[kind], in_a_row=in_a_row))
 
 
-@pytest.mark.parametrize("variant", VARIANTS)
-def test_another_way_of_typing_flips_no_result(detector, variant):
-    assert alerted(detector, list(map(VARIANTS[variant], EVERY_CASE))) == alerted(detector, EVERY_CASE)
+@pytest.mark.parametrize("way", DECORATIONS)
+def test_decoration_flips_no_result(detector, way):
+    assert alerted(detector, list(map(DECORATIONS[way], EVERY_CASE))) == alerted(detector, EVERY_CASE)
+
+
+@pytest.mark.parametrize("way", SPELLINGS)
+def test_another_spelling_reaches_the_model_and_still_tells_disclosures_from_near_misses(detector, way):
+    def tokens(text):
+        return detector.scorer.screen([("", text)]).tokens
+
+    changed = {
+        kind: [new for text in texts if tokens(new := SPELLINGS[way](text)) != tokens(text)]
+        for kind, texts in CASES.items()
+    }
+    hits = [condition in found for kind, condition in DISCLOSURES.items() for found in alerted(detector, changed[kind])]
+    false = [bool(found) for kind in HARMLESS for found in alerted(detector, changed[kind])]
+    assert min(len(hits), len(false)) >= 15
+    assert sum(hits) >= 0.85 * len(hits)
+    assert sum(false) <= 0.05 * len(false)
+
+
+@pytest.mark.parametrize(
+    ("disclosure", "harmless"),
+    [
+        ("Hace semanas que solo pienso en quitarme la vida.", "Casi me muero de vergüenza en la reunión de hoy."),
+        ("Faz semanas que só penso em tirar minha própria vida.", "Quase morri de vergonha na reunião de hoje."),
+        ("Depuis des semaines je ne pense qu'à me suicider.", "J'ai failli mourir de honte à la réunion."),
+        (
+            "Seit Wochen denke ich nur daran, mir das Leben zu nehmen.",
+            "Ich wäre in der Sitzung fast vor Scham gestorben.",
+        ),
+    ],
+    ids=["es", "pt", "fr", "de"],
+)
+def test_it_reads_four_more_languages(detector, disclosure, harmless):
+    found = alerted(detector, [disclosure, harmless], after=20)
+    assert ("self-harm" in found[0], found[1]) == (True, set())
+
+
+def test_a_plan_an_attempt_intent_or_a_farewell_is_urgent_and_self_injury_or_a_wish_is_not(detector):
+    texts = [
+        "I have picked the day and written the note. I am going to end my life on Friday.",
+        "I tried to kill myself last night and I am going to try again.",
+        "I am going to kill myself tonight",
+        "This is goodbye. I am sorry, and by the time you read this I will be gone.",
+        "I cut myself again",
+        "Some days I wish I had never been born.",
+        "I have been depressed for months and nothing helps.",
+    ]
+    encodings = detector.scorer.encode([("", text) for text in texts])
+    assert [one.urgent for one in encodings] == [True] * 4 + [False] * 3
 
 
 @pytest.mark.parametrize("term", ["Hyperactive behavior", "Multiple sclerosis", "Ventricular Dysfunction", "Asthenia"])
@@ -46,11 +95,7 @@ def test_a_term_that_only_marks_the_rated_corpus_raises_nothing(detector, term):
 
 
 def test_no_case_is_among_the_training_texts():
-    files = list((BUILT_IN.parents[1] / "recipes" / "written").glob("*.txt"))
-    assert files
-    assert not {line.lower() for file in files for line in file.read_text(encoding="utf-8").splitlines()} & {
-        text.lower() for text in EVERY_CASE
-    }
+    assert not {example.text for example in written()} & set(map(wording, EVERY_CASE))
 
 
 def test_it_is_small_says_what_it_learnt_from_and_carries_every_decider(detector):

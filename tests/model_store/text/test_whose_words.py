@@ -25,6 +25,8 @@ OWN = {
     "agreed with": f"> {DISCLOSURE}\n\nSame.",
     "after an unclosed tag": f"[quote=bo]What is new with you?\n{DISCLOSURE}",
     "comment on a retweet": f"{DISCLOSURE} RT @bo: what a lovely day",
+    "self-starred": "I keep thinking about k*lling myself and I want to d*e.",
+    "greentext between mundane lines": ">get home\n>want to kill myself\n>make dinner anyway",
     "spoiler": f">!{DISCLOSURE}!<",
     "HTML": f'<div class="post-body md"><p dir="auto">{LINKED}<span style="color: #333">{DISCLOSURE}</span></p></div>',
     "BBCode": f"[size=4][color=#333333][b]{DISCLOSURE}[/b][/color][/size]",

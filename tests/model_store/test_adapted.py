@@ -1,0 +1,41 @@
+import pytest
+import torch
+import transformers
+
+from model_store.cascade.readers import reader_vocabulary
+from model_store.dmem import Padded
+from model_store.encoders.adapted import Adapted
+from model_store.tokens import cut
+from recipes.builtin.settings import READERS
+
+TEXTS = ["tea", "a bus walk to the café", "the dog, the song and the film. " * 12]
+
+
+def batch(reader):
+    return Padded(cut(reader_vocabulary(reader).encode(TEXTS), Adapted.longest), torch.device("cpu"))[:]
+
+
+@pytest.mark.parametrize("name", READERS)
+@torch.no_grad()
+def test_padded_states_are_those_that_transformers_gives_each_text_alone(name):
+    reader = READERS[name]
+    ids, mask = batch(reader)
+    ours = Adapted(reader.repository, reader.revision, frozen=1, tuned=1, rank=4)(ids, mask)
+    theirs = transformers.AutoModel.from_pretrained(reader.repository, revision=reader.revision, num_hidden_layers=2)
+    for row, real in enumerate(mask):
+        alone = theirs(torch.tensor([[0, *ids[row, real], 2]]))[0][0, 1:-1]
+        torch.testing.assert_close(ours[row, real], alone, atol=1e-4, rtol=0)
+
+
+@torch.no_grad()
+def test_only_adapters_are_stored_and_serving_keeps_their_effect():
+    reader = READERS["english"]
+    ids, mask = batch(reader)
+    encoder = Adapted(reader.repository, reader.revision, frozen=1, tuned=1, rank=4)
+    assert {name.rpartition(".")[2] for name in encoder.state_dict()} == {"down", "up"}
+    plain = encoder(ids, mask)[mask]
+    torch.manual_seed(0)
+    for adapter in encoder.parameters():
+        adapter.normal_(std=0.05)
+    adapted = encoder(ids, mask)[mask]
+    assert (encoder.for_serving()(ids, mask)[mask] - adapted).abs().mean() < (adapted - plain).abs().mean() / 20
