@@ -90,7 +90,7 @@ def measure(browser, cases, token):
 
     def case(path):
         response = browser.get(path)
-        assert response.text.count("<mark>") == 3 and response.text.count("<article") == 13
+        assert response.text.count("<mark>") == 2 and response.text.count("<article") == 12
         return response
 
     def send(count):
@@ -102,7 +102,7 @@ def measure(browser, cases, token):
     report("The queue", [lambda: browser.get("/")] * 100)
     report("Its last page", [lambda: browser.get("/", params={"page": cases})] * 20)
     report("Finding a subject", [lambda n=n: browser.get("/", params={"subject": f"t-{n}77"}) for n in range(20)])
-    report("A case, with 13 writings from Kafka", [lambda path=path: case(path) for path in paths])
+    report("A case, with 12 writings from Kafka", [lambda path=path: case(path) for path in paths])
     report("A verdict", [lambda path=path: post(path, action="no_concern", seen=2**40) for path in paths])
     report("Taking the next case", [lambda: post("/next")] * 20)
     report("The figures", [lambda: browser.get("/figures")] * 5)

@@ -58,7 +58,11 @@ def read_words(writings: Writings, alerts: Sequence[FiledAlert], count: int = AT
     by_place: dict[str, list[tuple[int, FiledAlert, Evidence]]] = {}
     for one in ranked:
         by_place.setdefault(one[2].place, []).append(one)
-    shown = list(by_place.values())[:count]
+    # Few are shown at first, so that what came before and since is in view. None of these may be folded away, though.
+    first_by_condition = {row.condition: evidence.place for _, row, evidence in reversed(ranked)}
+    urgent = [evidence.place for rank, row, evidence in ranked if row.urgent and rank == 0]
+    wanted = {*list(by_place)[: count // 2], *urgent[:count], *first_by_condition.values()}
+    shown = [uses for place, uses in by_place.items() if place in wanted]
     flagged = [
         Flagged(found, uses[0][2], sorted({row.condition for _, row, _ in uses}))
         for found, uses in zip(writings.behind([uses[0][2] for uses in shown]), shown, strict=True)

@@ -55,6 +55,19 @@ def test_a_case_leads_with_the_marked_passage_then_before_and_since_then_the_moo
     assert not any(words in tables for words in ("want to be here", "Tuesday", "forum.example", "before 1", "kim"))
 
 
+@on_sqlite
+def test_a_long_case_folds_away_no_urgent_writing_and_no_condition(rig):
+    rig.start().alert("sam", rig.write("sam", "a diet"), condition="anorexia")
+    for number in range(5):
+        rig.alert("sam", rig.write("sam", f"routine {number}"), acuity=0.3)
+    for number in range(3):
+        rig.alert("sam", rig.write("sam", f"urgent {number}"), acuity=0.9, urgency="urgent")
+    rig.settle()
+    shown = page(rig.person("ann"))
+    assert said(shown, ".card.writing .words") == ["urgent 2", "urgent 1", "urgent 0", "a diet"]
+    assert said(shown, ".more")[0] == "5 more flagged"
+
+
 def test_a_deleted_writing_is_shown_nowhere_even_if_sent_again(rig):
     rig.start()
     neighbour = rig.write("sam", "a secret neighbour", partition=0)
