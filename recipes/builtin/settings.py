@@ -75,9 +75,9 @@ FALSELY_URGENT = 0.08  # the share of held-out rated posts below severity 3 that
 
 # The steep slope keeps a run of middling posts, which is how many people keep a diary, from adding up to an alert.
 SEQUENTIAL = {
-    "anorexia": {"slope": 6.0, "shift": -2.0, "prior": 0.8},
-    "depression": {"slope": 6.0, "shift": 0.6, "prior": 0.15},
-    "self-harm": {"slope": 6.0, "shift": 0.6, "prior": 0.6},
+    "anorexia": {"slope": 4.0, "shift": -0.6, "prior": 0.55},
+    "depression": {"slope": 6.0, "shift": -1.3, "prior": 0.5},
+    "self-harm": {"slope": 6.0, "shift": -0.9, "prior": 0.72},
 }
-BUDGETS = {"anorexia": 0.5, "depression": 1.3, "self-harm": 2.0}  # false alerts per 1,000 writings
+BUDGETS = {"anorexia": 0.7, "depression": 1.4, "self-harm": 2.0}  # false alerts per 1,000 writings
 NEWCOMERS = 2  # A first writing has no history to speak for it, and may alert falsely at so many times the budget.
