@@ -65,19 +65,19 @@ CASCADE = Cascade(
     pass_level=-2.5,
     pass_slope=0.5,
     most_passages={ENGLISH: 8, MULTILINGUAL: 24},
-    screen_share=0.25,
+    screen_share=0.1,
     temperature=2.0,
-    length_penalties=(1.0, 1.0, 1.0, 1.0),
+    length_penalties=(1.25, 1.25, 1.25, 1.0),
     urgent=0.5,  # until `finish` sets it
 )
-SHIFTS = {MULTILINGUAL: (-0.5, -0.5, -1.25, -0.5)}  # added to a reader's log-odds, so that one threshold serves both
+SHIFTS = {MULTILINGUAL: (-0.25, 0.0, -1.25, -0.5)}  # added to a reader's log-odds, so that one threshold serves both
 FALSELY_URGENT = 0.08  # the share of held-out rated posts below severity 3 that are marked urgent
 
 # The steep slope keeps a run of middling posts, which is how many people keep a diary, from adding up to an alert.
 SEQUENTIAL = {
-    "anorexia": {"slope": 4.0, "shift": -0.6, "prior": 0.55},
-    "depression": {"slope": 6.0, "shift": -1.3, "prior": 0.5},
-    "self-harm": {"slope": 6.0, "shift": -0.9, "prior": 0.72},
+    "anorexia": {"slope": 4.0, "shift": 0.5, "prior": 0.45},
+    "depression": {"slope": 6.0, "shift": -0.3, "prior": 0.65},
+    "self-harm": {"slope": 6.0, "shift": 1.5, "prior": 0.47},
 }
-BUDGETS = {"anorexia": 0.7, "depression": 1.4, "self-harm": 2.0}  # false alerts per 1,000 writings
+BUDGETS = {"anorexia": 0.9, "depression": 1.25, "self-harm": 2.0}  # false alerts per 1,000 writings
 NEWCOMERS = 2  # A first writing has no history to speak for it, and may alert falsely at so many times the budget.
