@@ -41,7 +41,7 @@ def test_the_manual_takes_a_frame_to_a_promoted_model_that_kept_the_rest(run_pag
     assert candidate.conditions == current.conditions
     figures = candidate.bundle.manifest.data["adapted"]["self-harm"]
     before, after = (figures[when]["caught"] - figures[when]["false"] for when in ("before", "after"))
-    assert after >= before
+    assert after > before
     assert not names["comparison"].evaluations[1].results["self-harm"].notes
 
     posts = names["posts"]
