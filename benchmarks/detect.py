@@ -80,13 +80,6 @@ def command_seconds(*arguments, repeats):
     return float(np.median([seconds(run) for _ in range(repeats)]))
 
 
-def product_rate(device):
-    """What the hardware multiplies at best, in FLOP a second, in the precision that is served."""
-    size, dtype = (8192, torch.half) if device.type == "cuda" else (2048, torch.float)
-    square = torch.randn(size, size, device=device, dtype=dtype)
-    return 2 * size**3 / min(seconds(lambda: (square @ square)[0, 0].item()) for _ in range(5))
-
-
 def main():
     parser = ArgumentParser(description=__doc__, formatter_class=RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
@@ -118,11 +111,6 @@ def main():
         report(f"{name}, writings/s", rate := baseline_rate(score, subjects, count))
         report(f"detect against {name}", served / rate)
 
-    scorer = Detector(bundle, device=str(device)).scorer
-    tokens = np.mean([len(text) / 4 for texts in subjects for text in scorer.vocabulary.encode(texts)])
-    weights = sum(p.numel() for name, p in scorer.model.encoder.named_parameters() if "blocks" in name)
-    report("tokens a writing", tokens)
-    report("percent of the hardware's matrix rate", 100 * served * tokens * 2 * weights / product_rate(device))
     chosen = ("--model", options.model, "--device", str(device))
     report("the whole command, writings/s", len(writings) / command_seconds("detect", corpus, *chosen, repeats=1))
     if device.type == "cpu":

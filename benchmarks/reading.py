@@ -52,7 +52,7 @@ def write_json_lines(path, writings):
 
 
 def write_reddit(path, writings):
-    others = {f"field_{number}": number for number in range(20)}
+    others = {f"field_{number}": number for number in range(20)} | {"subreddit_id": "t5_1"}
     with zstandard.open(path, "wb") as file:
         for one in writings:
             record = {"author": one.subject, "body": one.text, "created_utc": int(one.time.timestamp()), "id": one.id}

@@ -17,8 +17,28 @@ from moodstream.services.kafka import KafkaServer
 from moodstream.services.redis import RedisServer
 from streams.kafka.connection import Kafka
 
+# Read as PyTorch loads. Its idle threads would otherwise spin on the cores that the other test processes need.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 # A shell's background job ignores Ctrl-C, and so would every command that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+QUICK = (
+    *(
+        "tests/agents/",
+        "tests/streams/corpus/",
+        "tests/streams/test_",
+        "tests/released/",
+        "tests/moodstream/views/test_terminal",
+    ),
+    *(
+        f"tests/model_store/{name}"
+        for name in ("text/test_own", "text/test_p", "test_bundle", "test_dmem", "test_measures")
+    ),
+    *(
+        f"tests/model_store/test_{name}"
+        for name in ("paper_deciders", "scorer", "sequential", "store", "tokens", "windows")
+    ),
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +58,14 @@ def pytest_configure(config):
 
 def wants_servers(config):
     return config.getoption("markexpr") != "quick"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """The quick tier is the tests under `QUICK` that need no server."""
+    for item in items:
+        if item.nodeid.startswith(QUICK) and not {"services", "own_kafka", "own_redis"} & set(item.fixturenames):
+            item.add_marker("quick")
 
 
 @pytest.fixture(scope="session")
