@@ -22,22 +22,24 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 # A shell's background job ignores Ctrl-C, and so would every command that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# Tests whose ids start with one of these, and that use no server, make up `make test-quick`.
 QUICK = (
-    *(
-        "tests/agents/",
-        "tests/streams/corpus/",
-        "tests/streams/test_",
-        "tests/released/",
-        "tests/moodstream/views/test_terminal",
-    ),
-    *(
-        f"tests/model_store/{name}"
-        for name in ("text/test_own", "text/test_p", "test_bundle", "test_dmem", "test_measures")
-    ),
-    *(
-        f"tests/model_store/test_{name}"
-        for name in ("paper_deciders", "scorer", "sequential", "store", "tokens", "windows")
-    ),
+    "tests/agents/",
+    "tests/model_store/test_bundle",
+    "tests/model_store/test_dmem",
+    "tests/model_store/test_measures",
+    "tests/model_store/test_paper_deciders",
+    "tests/model_store/test_sequential",
+    "tests/model_store/test_store",
+    "tests/model_store/test_tokens",
+    "tests/model_store/test_windows",
+    "tests/model_store/text/test_own_words",
+    "tests/model_store/text/test_passages",
+    "tests/model_store/text/test_plain_form",
+    "tests/moodstream/views/test_terminal",
+    "tests/released/",
+    "tests/streams/corpus/",
+    "tests/streams/test_codec",
 )
 
 
@@ -62,7 +64,6 @@ def wants_servers(config):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """The quick tier is the tests under `QUICK` that need no server."""
     for item in items:
         if item.nodeid.startswith(QUICK) and not {"services", "own_kafka", "own_redis"} & set(item.fixturenames):
             item.add_marker("quick")
