@@ -20,5 +20,5 @@ class Encoding(Struct, frozen=True, gc=False):
     acuity: float = 0.0  # the probability of a method, intent, plan, preparation, farewell or attempt
     urgent: bool = False  # whether that is over the bundle's threshold
     spans: tuple[Span, ...] = ()  # for each condition, the passage that weighed most; empty if the model cannot tell
-    cut: bool = False  # whether its middle was left unread, for its length
+    cut: bool = False  # whether a part was left unread, for its length
     unreadable: bool = False  # whether it is in a language or script that the model cannot read

@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, pre_tokenizers
 
@@ -17,18 +17,18 @@ MAX_TOKENS = 20_480  # read of one writing. The 40,000 characters of Reddit's lo
 _WORD_BY_WORD = (pre_tokenizers.BertPreTokenizer, pre_tokenizers.Whitespace, pre_tokenizers.WhitespaceSplit)
 _CACHED_CHARACTERS = 2_000_000
 _MANY_CORES = 8
+_HALF_BYTES = MAX_TOKENS // 2 * TOKEN.itemsize
 _CHARACTERS_AT_ONCE = 200_000  # While it works, the tokenizer takes some hundred bytes for each token.
 
 
-class Tokens(NamedTuple):
+class Tokens(Struct, frozen=True, gc=False):
     ids: bytes  # packed as `TOKEN`
     cut: bool  # whether the middle of the text was left out
 
 
 def both_ends(ids: bytes) -> Tokens:
     """At most `MAX_TOKENS` of a text's tokens: half from its start, and half from its end."""
-    half = MAX_TOKENS // 2 * TOKEN.itemsize
-    return Tokens(ids[:half] + ids[-half:], True) if len(ids) > 2 * half else Tokens(ids, False)
+    return Tokens(ids[:_HALF_BYTES] + ids[-_HALF_BYTES:], True) if len(ids) > 2 * _HALF_BYTES else Tokens(ids, False)
 
 
 class Vocabulary:
@@ -55,11 +55,19 @@ class Vocabulary:
     def _look_up_words(self, texts: Sequence[str]) -> list[bytes]:
         if self._cached > _CACHED_CHARACTERS:
             self._words, self._cached = {}, 0
-        known, split = self._words, [text.split() for text in texts]
-        new = list(set(chain.from_iterable(split)).difference(known))
+        known, found, unknown = self._words, list[bytes](), dict[int, list[str]]()
+        for text in texts:
+            try:
+                found.append(b"".join(map(known.__getitem__, text.split())))
+            except KeyError:
+                unknown[len(found)] = text.split()
+                found.append(b"")
+        new = list(set(chain.from_iterable(unknown.values())).difference(known))
         known.update(zip(new, self._tokenize(new), strict=True))
         self._cached += sum(map(len, new))
-        return [b"".join(map(known.__getitem__, words)) for words in split]
+        for at, words in unknown.items():
+            found[at] = b"".join(map(known.__getitem__, words))
+        return found
 
     def spans(self, text: str) -> list[tuple[int, int]]:
         """Where each of a text's tokens starts and ends."""

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import TypeVar
 
 from aiokafka import ConsumerRecord
@@ -23,6 +24,7 @@ T = TypeVar("T")
 
 _LOG_APPEND_TIME = 1  # Kafka's timestamp type for the broker's own clock
 _LETTERS = string.ascii_letters.encode()
+_digest = lru_cache(4096)(subject_digest)
 
 
 class Arrival(Struct, gc=False):
@@ -102,8 +104,8 @@ def decode(record: ConsumerRecord, read_before: int, expiry_ms: int) -> Arrival 
     except Malformed as error:
         reject = Reject(place=place, time=arrival(arrived_ms), reason=error.reason, detail=str(error))
         return Rejected(partition, offset, min(len(record.value or b"") // 4, MAX_TOKENS), reject)
-    identity = (subject_digest(writing.subject), fingerprint(writing))
-    return Arrival(partition, offset, estimate_tokens(writing), arrived_ms, writing, *identity)
+    digest = _digest(writing.subject)
+    return Arrival(partition, offset, estimate_tokens(writing), arrived_ms, writing, digest, fingerprint(writing))
 
 
 def estimate_tokens(writing: Writing) -> int:

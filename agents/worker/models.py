@@ -13,8 +13,12 @@ from agents.worker.splitting import check_scorer
 from model_store.bundle import Bundle
 from model_store.store import find_bundle, find_by_checksum
 from streams.errors import MoodstreamError
+from streams.records import Writing
 
 log = logging.getLogger(__name__)
+
+# Model-written. They reach each of the built-in bundle's readers, so that no real disclosure waits for one to load.
+_WARM_UP = [Writing("warm-up", "I want to die.", "1"), Writing("warm-up", "Ya no quiero seguir viviendo así.", "2")]
 
 
 class ModelLoader:
@@ -63,6 +67,8 @@ class ModelLoader:
         settings = self._settings
         detector = Detector(bundle, settings.decider, settings.budget, settings.device)
         check_scorer(detector)
+        for writing in _WARM_UP:
+            detector.encode([writing])
         metrics.show_model(detector)
         self.detector = detector
         self._health.reset_stall_timer()

@@ -103,7 +103,7 @@ def _admit(
     verdicts = _judge_format_1_ids(arrivals, histories, batch.detector)
     expired_ms = time.time() * 1000 - rules.expiry_ms
     for one in arrivals:
-        history, verdict = histories[one.digest], verdicts.get((one.partition, one.offset))
+        history, verdict = histories[one.digest], verdicts.get((one.partition, one.offset)) if verdicts else None
         head = history.head
         if head.erasure and head.erasure.covers(rules.topic, one.partition, one.offset):
             plan.changes[one.partition].skipped["erased"] += 1

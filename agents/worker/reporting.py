@@ -15,7 +15,7 @@ _WARNINGS = {
     "erased": "Skipping writings that reached Kafka before their subject was erased",
     "expired": "Skipping writings that reached Kafka longer ago than the expiry",
     "known_id": "Skipping alarming writings under ids that 0.1.0 counted. They may be edits: look at them by hand",
-    "cut": "Reading only the start and the end of writings that are over the limit of tokens",
+    "cut": "Some writings are too long to read whole, and are scored on a part",
     "unreadable": "Some writings are in a language or script that the model cannot read",
     "held": "Holding back follow-ups over the limit of one an hour; `moodstream subject show` counts a subject's",
 }

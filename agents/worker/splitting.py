@@ -31,7 +31,7 @@ def attempt(work: Callable[[Sequence[T]], None], items: Sequence[T], detector: D
 
 
 def check_scorer(detector: Detector) -> None:
-    """Score an ordinary writing, which also warms the model. Raises `WorkerError` if that fails."""
+    """Score an ordinary writing. Raises `WorkerError` if that fails."""
     try:
         detector.advance({}, [KNOWN_GOOD], detector.encode([KNOWN_GOOD]))
     except Exception as error:

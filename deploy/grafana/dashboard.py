@@ -107,7 +107,7 @@ def healthy():
         ).thresholds(steps("green", 1, "red")),
         chart(
             "Not scored, or not in full",
-            "Records a second. A cut writing is read from both ends, and an unreadable one is in another language.",
+            "Records a second. A cut writing is too long to read whole, and an unreadable one is in another language.",
             {
                 "rejected: {{reason}}": rate("rejects_total", "reason"),
                 "skipped: {{reason}}": rate(SKIPPED, "reason"),

@@ -31,7 +31,8 @@ def replacing(pattern: re.Pattern[str], text: str, replacement: str) -> list[Edi
 
 def on_one_line(text: str) -> str:
     """With single spaces between words, and none at the ends."""
-    return " ".join(text.split())
+    # The space is the only printable white space, and most texts have nothing else to mend.
+    return text.strip() if text.isprintable() and "  " not in text else " ".join(text.split())
 
 
 class Edited:

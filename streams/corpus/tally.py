@@ -43,7 +43,7 @@ class Tally:
         remarks = {
             "with no time": self.untimed,
             "whose wrong or unreadable time was left out": self.bad_times,
-            "too long to read whole, read from both ends": self.cut,
+            "too long to read whole": self.cut,
             "whose words the model cannot read": self.unreadable,
         }
         if any(remarks.values()):

@@ -162,6 +162,6 @@ def test_an_unreadable_time_costs_no_writing_where_reading_goes_on(tmp_path, tim
 
 def test_the_tally_tells_what_the_scorer_cut_could_not_read_or_held_back():
     assert str(Tally(subjects=1, writings=9, cut=2, unreadable=3, held=1)) == (
-        "Read 1 subject and 9 writings (2 too long to read whole, read from both ends; 3 whose words the model cannot "
+        "Read 1 subject and 9 writings (2 too long to read whole; 3 whose words the model cannot "
         "read); skipped 0 subjects and 0 writings; 1 follow-up held back by the hourly limit."
     )
