@@ -8,28 +8,17 @@ from itertools import compress
 from pathlib import Path
 
 import moodstream
+from agents.defaults import DEFAULT_HOME
 from agents.detection.detector import Detector
 from agents.detection.session import Session
 from benchmarks.real_people import MEASURES, Judged, judge_alone, judge_histories, report
 from model_store.store import find_bundle
-from moodstream.cli.options import DEFAULT_HOME
 from recipes.builtin.wild import histories, would_be_false
+from recipes.caching import encode_each_text_once
 
 SETS = {"composed": ("self-harm", "depression", "anorexia"), "cssrs": ("self-harm",)}
 BUDGETS = (0.3, 1, 3, 10)
 PARTS = (*MEASURES, "wording", *SETS, "budgets")
-
-
-def encode_each_text_once(scorer):
-    """An encoding depends on its writing alone, so the parts that go over the same texts can share them."""
-    encode, known = scorer.encode, {}
-
-    def remembered(writings):
-        new = [writing for writing in dict.fromkeys(writings) if writing not in known]
-        known.update(zip(new, encode(new), strict=True))
-        return [known[writing] for writing in writings]
-
-    scorer.encode = remembered
 
 
 def judge_by(detector):

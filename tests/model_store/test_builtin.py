@@ -1,11 +1,11 @@
 import pytest
 
 from agents.detection.detector import Detector
-from benchmarks.quality import encode_each_text_once
 from model_store.bundle import BUILT_IN, open_bundle
 from model_store.cascade.wording import wording
 from model_store.deciders import NAMES, load_deciders
 from recipes.builtin.examples import written
+from recipes.caching import encode_each_text_once
 from tests.behaviour import CASES, DECORATIONS, DISCLOSURES, HARMLESS, SPELLINGS, alerted, caught
 
 EVERY_CASE = [text for texts in CASES.values() for text in texts]
