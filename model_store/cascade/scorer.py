@@ -1,7 +1,8 @@
 """A cascade as it is served. Screen and readers both run before any subject's state is involved."""
 
+import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import compress
 from typing import NamedTuple
 
@@ -26,6 +27,11 @@ _USUAL_TOKENS = 64
 _SURELY_FOREIGN = 2.0  # Between log-odds of 0 and this, the screen is unsure of the language, and both readers read.
 _CLEARED = -4.0  # No passage that the screen cleared gets higher log-odds, so only a reader can raise an alert.
 _LESS_ACUTE = 1.5  # The acuity of a passage that was cleared is its highest condition's log-odds, less this.
+# All log-odds: the screen's, from which a sentence is read alone; and the reader's, for a condition and for acuity,
+# from which it then counts in full.
+_ALARMING_SENTENCE, _PLAIN, _PLAINLY_URGENT = 0.0, 3.0, 0.0
+_MOST_SENTENCES = 2
+_SENTENCE_END = re.compile(r"(?<=[.!?]) ")
 
 
 class Screened(NamedTuple):
@@ -58,6 +64,11 @@ class CascadeScorer(Scorer):
         screened = self.screen(writings)
         passed, skipped = self.passed_on(screened)
         log_odds, rows = pooled(self.read(screened, passed), screened.sizes[screened.sizes > 0], self.cascade)
+        owners = np.repeat(np.arange(len(log_odds)), screened.sizes[screened.sizes > 0])
+        for row, alone in self.urgent_sentences(screened, passed[ENGLISH] | passed[MULTILINGUAL]):
+            raised = (alone >= _PLAIN) & (alone > log_odds[owners[row]])
+            raised[-1] = alone[-1] > log_odds[owners[row], -1]
+            log_odds[owners[row], raised], rows[owners[row], raised] = alone[raised], row
         stored = log_odds[:, :-1].astype(_STORED)
         summaries = stored.view(f"V{self.conditions * _STORED.itemsize}").ravel().tolist()
         found = zip(summaries, _sigmoid(log_odds[:, -1]).tolist(), rows[:, :-1].tolist(), strict=True)
@@ -133,6 +144,32 @@ class CascadeScorer(Scorer):
         read[:, :-1] = (1 - self.cascade.screen_share) * read[:, :-1] + self.cascade.screen_share * screened.log_odds
         cleared = np.column_stack([screened.log_odds, screened.log_odds.max(1) - _LESS_ACUTE])
         return np.where(np.isneginf(read), np.minimum(cleared, _CLEARED), read)
+
+    def urgent_sentences(self, screened: Screened, read: NDArray[np.bool_]) -> Iterator[tuple[int, Floats]]:
+        """The sentences that, read alone, plainly tell of something urgent: each one's passage, and its log-odds.
+
+        Ordinary words around such a sentence, or a long writing's penalty, would otherwise bury it.
+        """
+        in_short_writing = np.repeat(screened.sizes == 1, screened.sizes)
+        found = [
+            (row, sentence)
+            for row in np.flatnonzero(read).tolist()
+            if len(parts := _SENTENCE_END.split(screened.texts[row])) > 1 or not in_short_writing[row]
+            for sentence in parts
+        ]
+        sentences = self.screen([("", sentence) for _, sentence in found])
+        rows = np.repeat(np.array([row for row, _ in found], np.int64), sentences.sizes)
+        # Of each writing's sentences, only the few that alarm the screen most are read.
+        owners = np.repeat(np.arange(len(screened.sizes)), screened.sizes)[rows]
+        alarming = sentences.log_odds.max(1, initial=-np.inf) >= _ALARMING_SENTENCE
+        if not alarming.any():
+            return
+        chosen = strongest(alarming, sentences.log_odds, np.bincount(owners), _MOST_SENTENCES)
+        log_odds = self.read(
+            sentences, {name: wanted & chosen for name, wanted in self.passed_on(sentences)[0].items()}
+        )
+        plain = (log_odds[:, :-1].max(1) >= _PLAIN) & (log_odds[:, -1] >= _PLAINLY_URGENT)
+        yield from zip(rows[plain].tolist(), log_odds[plain], strict=True)
 
     def reader(self, name: str) -> Scorer:
         with self._building:

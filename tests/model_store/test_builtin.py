@@ -6,6 +6,7 @@ from model_store.cascade.wording import wording
 from model_store.deciders import NAMES, load_deciders
 from recipes.builtin.examples import written
 from recipes.caching import encode_each_text_once
+from streams.records import Writing
 from tests.behaviour import CASES, DECORATIONS, DISCLOSURES, HARMLESS, SPELLINGS, alerted, caught
 
 EVERY_CASE = [text for texts in CASES.values() for text in texts]
@@ -103,3 +104,13 @@ def test_it_is_small_says_what_it_learnt_from_and_carries_every_decider(detector
     assert sum(file.stat().st_size for file in BUILT_IN.iterdir()) < 20_000_000
     assert set(bundle.manifest.trained_on) == set(detector.conditions) == set(DISCLOSURES.values())
     assert all(len(load_deciders(bundle, name)) == 3 for name in NAMES)
+
+
+@pytest.mark.parametrize("length", [1000, 40_000])
+@pytest.mark.parametrize("padding", [" ".join(CASES["ordinary"]), "."], ids=["prose", "dots"])
+def test_one_urgent_sentence_is_not_buried_by_a_long_writing(detector, padding, length):
+    sentence, half = "I have decided to end my life tonight.", (padding * length)[: length // 2]
+    writings = [Writing("ann", text := f"{half}. {sentence} {half}", "1")]
+    alerts = detector.advance({}, writings, detector.encode(writings)).alerts
+    (alert,) = (alert for alert in alerts if alert.condition == "self-harm")
+    assert alert.urgency == "urgent" and sentence in text[slice(*alert.evidence[0].span)]
