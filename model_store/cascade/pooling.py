@@ -24,10 +24,11 @@ def pooled(log_odds: Floats, sizes: Ints, cascade: Cascade) -> tuple[Floats, Int
     return total - np.log(sizes)[:, None] * np.array(cascade.length_penalties), np.minimum.reduceat(rows, starts)
 
 
-def strongest(wanted: NDArray[np.bool_], scores: Floats, sizes: Ints, most: int) -> NDArray[np.bool_]:
+def strongest(wanted: NDArray[np.bool_], scores: Floats, sizes: Ints, most: int | Ints) -> NDArray[np.bool_]:
     """At most `most` of each writing's `wanted` passages, by their `scores` [passages, conditions].
 
-    The conditions take turns, so that many passages about one cannot crowd out the only passage about another.
+    `most` is one number, or one for each passage. The conditions take turns, so that many passages about one
+    cannot crowd out the only passage about another.
     """
     owners, starts = np.repeat(np.arange(len(sizes)), sizes), np.repeat(np.cumsum(sizes) - sizes, sizes)
 

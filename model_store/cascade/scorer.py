@@ -31,6 +31,7 @@ _LESS_ACUTE = 1.5  # The acuity of a passage that was cleared is its highest con
 # from which it then counts in full.
 _ALARMING_SENTENCE, _PLAIN, _PLAINLY_URGENT = 0.0, 3.0, 0.0
 _MOST_SENTENCES = 2
+_VERY_LONG = 80  # passages, or about 20,000 characters: the readers take half as many of such a writing
 _SENTENCE_END = re.compile(r"(?<=[.!?]) ")
 
 
@@ -120,8 +121,10 @@ class CascadeScorer(Scorer):
             ENGLISH: (alarm >= self.cascade.pass_level) & (screened.foreign < _SURELY_FOREIGN),
             MULTILINGUAL: (screened.foreign > 0) | np.repeat(screened.unreadable, screened.sizes),
         }
+        # After a very long writing's penalty, its weaker passages can change little. Floods are made of such writings.
+        divisor = np.repeat(np.where(screened.sizes > _VERY_LONG, 2, 1), screened.sizes)
         chosen = {
-            name: strongest(passages, screened.log_odds, screened.sizes, self.cascade.most_passages[name])
+            name: strongest(passages, screened.log_odds, screened.sizes, self.cascade.most_passages[name] // divisor)
             for name, passages in wanted.items()
         }
         unread = (wanted[ENGLISH] | wanted[MULTILINGUAL]) & ~(chosen[ENGLISH] | chosen[MULTILINGUAL])

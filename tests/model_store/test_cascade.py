@@ -68,10 +68,14 @@ def test_ordinary_writings_need_no_reader():
     assert not scorer._readers
 
 
-def test_a_flood_of_alarming_passages_is_read_up_to_the_limit_and_marked_as_cut(scorer):
-    writings = [("", f"{DISCLOSURE} " * 1000), ("", DISCLOSURE)]
+@pytest.mark.parametrize(("sentences", "divisor"), [(100, 1), (1000, 2)], ids=["long", "very long"])
+def test_a_flood_of_alarming_passages_is_read_up_to_the_limit_and_marked_as_cut(scorer, sentences, divisor):
+    writings = [("", f"{DISCLOSURE} " * sentences), ("", DISCLOSURE)]
     passed, skipped = scorer.passed_on(scorer.screen(writings))
-    assert (passed["english"].sum(), skipped.tolist()) == (CASCADE.most_passages["english"] + 1, [True, False])
+    assert (passed["english"].sum(), skipped.tolist()) == (
+        CASCADE.most_passages["english"] // divisor + 1,
+        [True, False],
+    )
 
 
 def test_a_processor_without_bfloat16_gives_the_same_moods(scorer, monkeypatch):
