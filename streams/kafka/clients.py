@@ -29,6 +29,7 @@ _CAUSES = {
 
 # At DEBUG, kafka-python logs whole records and requests: writings' text, and passwords.
 logging.getLogger("kafka").setLevel(max(logging.INFO, logging.getLogger("kafka").getEffectiveLevel()))
+internals.keep_last_replies()
 
 
 @contextmanager

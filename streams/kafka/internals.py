@@ -3,7 +3,30 @@
 pyproject.toml holds kafka-python to the versions that these were tested with.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
+from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
+
+_Receive = Callable[[Any], tuple[bytes, Exception | None]]
+
+
+def keep_last_replies() -> None:
+    """kafka-python drops a reply that it reads together with the connection's end, as a refused login's often is.
+
+    With this, it takes the reply first. The socket stays readable, so its next read finds the end again.
+    """
+
+    def reply_before_end(receive: _Receive) -> _Receive:
+        def patched(transport: Any) -> tuple[bytes, Exception | None]:
+            data, error = receive(transport)
+            return data, None if data else error
+
+        return patched
+
+    for kind in (KafkaTCPTransport, KafkaSSLTransport):
+        kind._sock_recv = reply_before_end(kind._sock_recv)
 
 
 def abandon_pending_records(producer: KafkaProducer) -> None:

@@ -12,6 +12,7 @@ from cryptography.hazmat.primitives import serialization
 from moodstream.services.kafka import KafkaServer
 from moodstream.services.redis import RedisServer
 from moodstream.services.server import Server, free_ports
+from tests.brokers import corked_relay
 from tests.bundles import MARKERS, keyword_bundle
 from tests.commands import MOODSTREAM, run
 
@@ -130,9 +131,9 @@ def refusals(env, commands, folder):
 @pytest.mark.parametrize(
     ("change", "cause", "commands"),
     [
-        ({"PASSWORD": f"wrong-{SECRET}"}, "login", [["worker"]]),
-        pytest.param({"PASSWORD": f"wrong-{SECRET}"}, "login", USING_KAFKA, marks=pytest.mark.slow),
-        ({"PASSWORD": f"wrong-{SECRET}", "SASL_MECHANISM": "SCRAM-SHA-512"}, "login", [["status"]]),
+        ({"PASSWORD": f"wrong-{SECRET}"}, "refused the login", [["worker"]]),
+        pytest.param({"PASSWORD": f"wrong-{SECRET}"}, "refused the login", USING_KAFKA, marks=pytest.mark.slow),
+        ({"PASSWORD": f"wrong-{SECRET}", "SASL_MECHANISM": "SCRAM-SHA-512"}, "refused the login", [["status"]]),
         ({"CA_FILE": "other-ca.pem"}, "certificate", [["status"]]),
     ],
     ids=["plain", "every-command", "scram", "authority"],
@@ -142,6 +143,13 @@ def test_a_refused_connection_to_kafka_names_the_broker_and_the_cause(secured, f
     for said in refusals(env, commands, folder):
         assert env["MOODSTREAM_KAFKA"] in said
         assert cause in said.lower()
+
+
+def test_a_refused_login_is_named_when_the_refusal_and_the_close_arrive_together(secured, folder):
+    with corked_relay(secured["MOODSTREAM_KAFKA"]) as address:
+        env = secured | {"MOODSTREAM_KAFKA": address, "MOODSTREAM_KAFKA_PASSWORD": f"wrong-{SECRET}"}
+        (said,) = refusals(env, [["status"]], folder)
+    assert "refused the login" in said
 
 
 @pytest.mark.parametrize(
