@@ -1,13 +1,16 @@
 """How fast each corpus format reads, and how much memory reading and replaying take.
 
-    python benchmarks/reading.py DATA/composed/train.zip [--writings 1000000] [--replay]
+    python benchmarks/reading.py DATA/composed/train.zip [--writings 1000000] [--against CHECKOUT] [--replay]
 
 The corpus is the source's own subjects, repeated under new names. Each row runs in a process of its own. The rate is
-by CPU time, from opening the files to the last writing, sorted and with its id. --replay needs MOODSTREAM_KAFKA.
+by CPU time, from opening the files to the last writing, sorted and with its id, at the best of --repeats. --against
+also reads the same files with another checkout's code. --replay needs MOODSTREAM_KAFKA.
 """
 
 import csv
 import resource
+import subprocess
+import sys
 import time
 import uuid
 import zipfile
@@ -26,8 +29,21 @@ from msgspec import json, structs
 from agents.settings import load_settings
 from streams.codec import decode_writing, encode
 from streams.corpus.corpus import read_corpus
+from streams.corpus.ordering import by_round
 from streams.kafka import clients
 from streams.kafka.replay import replay
+
+HERE = Path(__file__).resolve().parents[1]
+LONGEST_ARRAY = 300_000  # records, which keeps within the limit on one JSON document
+# Linux's VmHWM is the peak of this program alone, where ru_maxrss starts from its parent's.
+READ = """
+import sys, time
+from moodstream import read_corpus
+start = time.process_time()
+writings = sum(1 for _ in read_corpus(sys.argv[1]))
+rate = writings / (time.process_time() - start)
+print(rate, int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 1024)
+"""
 
 
 def repeated(source, total):
@@ -66,11 +82,50 @@ def write_csv(path, writings):
         writer.writerows((one.subject, f"{one.time:%Y-%m-%d %H:%M:%S}", one.title, one.text) for one in writings)
 
 
-FORMATS = {"xml.zip": write_xml, "jsonl": write_json_lines, "reddit.zst": write_reddit, "csv": write_csv}
+def as_exported(one):
+    """Another platform's record: other names for the parts, and keys that are none of them."""
+    others = {"channel": "general", "likes": 3, "pinned": False}
+    return {"message_id": one.id, "username": one.subject, "created_at": one.time, "content": one.text} | others
 
 
-def read(path):
-    return sum(1 for _ in read_corpus(path))
+def write_export(path, writings):
+    with path.open("wb") as file:
+        file.writelines(json.encode(as_exported(one)) + b"\n" for one in writings)
+
+
+def write_nested(path, writings):
+    nested = {"tags": ["daily"], "reactions": [], "counts": {"up": 2, "down": 0}}
+    with path.open("wb") as file:
+        file.writelines(json.encode(as_exported(one) | nested) + b"\n" for one in writings)
+
+
+def write_array(path, writings):
+    path.write_bytes(json.encode([as_exported(one) for one in islice(writings, LONGEST_ARRAY)]))
+
+
+def write_chat(path, writings):
+    """Short lines with no ids, in which the authors take turns."""
+    with path.open("wb") as file:
+        for one in by_round(writings):
+            file.write(json.encode({"subject": one.subject, "time": one.time, "text": one.text[:80]}) + b"\n")
+
+
+FORMATS = {
+    "xml.zip": write_xml,
+    "jsonl": write_json_lines,
+    "chat.jsonl": write_chat,
+    "export.jsonl": write_export,
+    "nested.jsonl": write_nested,
+    "array.json": write_array,
+    "reddit.zst": write_reddit,
+    "csv": write_csv,
+}
+
+
+def read(checkout, path):
+    """Writings a second and peak megabytes, with the code in that folder."""
+    command = [sys.executable, "-c", READ, path]
+    return tuple(map(float, subprocess.check_output(command, cwd=checkout).split()))
 
 
 def send(path):
@@ -82,16 +137,15 @@ def send(path):
             admin.delete_topics([kafka.topic("writings")])
 
 
-def timed(work, path):
+def timed_replay(path):
     start = time.process_time()
-    writings = work(path)
+    writings = send(path)
     return writings / (time.process_time() - start), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
-def report(name, work, path):
-    with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
-        rate, megabytes = pool.submit(timed, work, path).result()
-    print(f"{name:<22}{rate:>10,.0f} writings/s{megabytes:>7,.0f} MB", flush=True)
+def report(name, results):
+    cells = (f"{rate:>10,.0f} writings/s{megabytes:>7,.0f} MB" for rate, megabytes in results)
+    print(f"{name:<22}{'   against'.join(cells)}", flush=True)
 
 
 def main():
@@ -99,6 +153,8 @@ def main():
     parser.add_argument("source", type=Path)
     parser.add_argument("--writings", type=int, default=1_000_000)
     parser.add_argument("--formats", nargs="+", choices=FORMATS, default=list(FORMATS))
+    parser.add_argument("--against", type=Path, metavar="CHECKOUT")
+    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--replay", action="store_true")
     options = parser.parse_args()
     source = list(read_corpus(options.source))
@@ -113,9 +169,12 @@ def main():
         with TemporaryDirectory() as folder:
             path = Path(folder, f"corpus.{name}")
             FORMATS[name](path, repeated(source, options.writings))
-            report(f"read {name}", read, path)
+            checkouts = list(filter(None, [HERE, options.against]))
+            turns = [[read(checkout, path) for checkout in checkouts] for _ in range(options.repeats)]
+            report(f"read {name}", map(max, zip(*turns, strict=True)))
             if options.replay and name == options.formats[0]:
-                report(f"replay {name}", send, path)
+                with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
+                    report(f"replay {name}", [pool.submit(timed_replay, path).result()])
 
 
 if __name__ == "__main__":
