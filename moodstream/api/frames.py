@@ -13,7 +13,7 @@ from moodstream.evaluation.evaluation import Evaluation
 from moodstream.evaluation.figures import MEASURES
 from moodstream.preview import Preview
 from streams.corpus.readers.mapping import parts_of
-from streams.corpus.readers.records import as_json
+from streams.corpus.readers.records.reader import as_json
 from streams.records import Alert, Writing
 
 if TYPE_CHECKING:

@@ -24,7 +24,7 @@ from streams.corpus.label_words import LabelWords
 from streams.corpus.labels import condition_labels
 from streams.corpus.ordering import oldest_first
 from streams.corpus.readers.reading import name_of, subject_name
-from streams.corpus.readers.records import as_json
+from streams.corpus.readers.records.reader import as_json
 from streams.errors import Malformed, StreamError
 from streams.records import Writing
 

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from moodstream.errors import CommandError
-from streams.corpus.readers.erisk_json import Discussion
+from streams.corpus.readers.records.erisk_json import Discussion
 from streams.delivery.web import TemporaryFailure, host_of, is_temporary, retrying
 
 MAX_ROUND_BYTES = 256 * 2**20

@@ -18,7 +18,7 @@ from streams.corpus.live import as_they_arrive, is_live, read_live
 from streams.corpus.ordering import by_subject
 from streams.corpus.readers.formats import is_label_file, may_hold_writings, read_file
 from streams.corpus.readers.reading import NotACorpus, Options, Reading
-from streams.corpus.readers.records import read_rows
+from streams.corpus.readers.records.reader import read_rows
 from streams.corpus.readers.tables import UnknownTable
 from streams.corpus.tally import Tally, some
 from streams.errors import StreamError

@@ -10,8 +10,8 @@ from threading import Thread
 from msgspec.structs import replace
 
 from streams.corpus.files import File
-from streams.corpus.readers.json_records import read_json_lines
 from streams.corpus.readers.reading import Reading
+from streams.corpus.readers.records.json_text import read_json_lines
 from streams.errors import StreamError
 from streams.records import Writing, writing_id
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from streams.corpus.files import File
 from streams.corpus.readers.erisk_xml import read_xml
-from streams.corpus.readers.json_records import read_json_document, read_json_lines
 from streams.corpus.readers.lines import MAX_LINE, open_text
 from streams.corpus.readers.reading import NotACorpus, Reading
+from streams.corpus.readers.records.json_text import read_json_document, read_json_lines
 from streams.corpus.readers.tables import TABLES, read_table
 from streams.records import Writing
 
@@ -36,7 +36,7 @@ def read_file(file: File, reading: Reading) -> Iterator[Writing]:
     if file.suffix in TABLES:
         return read_table(file, reading)
     if file.suffix in _PARQUET:
-        from streams.corpus.readers.parquet import read_parquet  # Arrow is slow to import
+        from streams.corpus.readers.records.parquet import read_parquet  # Arrow is slow to import
 
         return read_parquet(file, reading)
     if file.suffix in _WORKBOOKS:

@@ -7,11 +7,11 @@ from typing import Any
 
 from streams.corpus.files import File
 from streams.corpus.readers.columns import not_found
-from streams.corpus.readers.erisk_json import is_thread, read_thread
 from streams.corpus.readers.lines import utf8
 from streams.corpus.readers.mapping import is_flat, passes
-from streams.corpus.readers.nesting import Found, author_name, walk
 from streams.corpus.readers.reading import NotACorpus, Reading, name_of
+from streams.corpus.readers.records.erisk_json import is_thread, read_thread
+from streams.corpus.readers.records.nesting import Found, author_name, walk
 from streams.corpus.readers.unread import inner_texts, is_prose, is_whole_of, left_behind, unread_key
 from streams.errors import Malformed, StreamError
 from streams.records import Writing

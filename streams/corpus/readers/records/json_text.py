@@ -11,7 +11,7 @@ from streams.codec import decode_json, explain
 from streams.corpus.files import File
 from streams.corpus.readers.lines import lines, open_text, utf8
 from streams.corpus.readers.reading import Options, Reading
-from streams.corpus.readers.records import Parts, RecordReader
+from streams.corpus.readers.records.reader import Parts, RecordReader
 from streams.errors import Malformed, StreamError
 from streams.records import Writing
 

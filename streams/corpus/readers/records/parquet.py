@@ -9,7 +9,7 @@ from pyarrow.parquet import ParquetFile
 
 from streams.corpus.files import File, bomb
 from streams.corpus.readers.reading import Reading
-from streams.corpus.readers.records import read_rows
+from streams.corpus.readers.records.reader import read_rows
 from streams.errors import StreamError
 from streams.records import Writing
 

@@ -1,0 +1,1 @@
+"""Records with keys: JSON, Parquet and rows in memory."""
