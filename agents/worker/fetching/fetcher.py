@@ -5,6 +5,7 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from functools import partial
 
 from aiokafka import ConsumerRecord, TopicPartition
@@ -28,6 +29,16 @@ _IDLE_MS, _TOP_UP_MS = 250, 10
 _RECORDS_AT_ONCE = 32
 
 
+@dataclass(slots=True)
+class _Partition:
+    """How far one assigned partition has been read. Each seek makes a new one."""
+
+    next_offset: int  # where the next batch's span starts
+    read_before: int  # the group's offset at the seek
+    lost: int = 0  # offsets that the seek found deleted, until a batch reports them
+    waiting: deque[ConsumerRecord] = field(default_factory=deque)  # handed over by the client, and in no batch yet
+
+
 class Fetcher:
     def __init__(
         self,
@@ -45,15 +56,11 @@ class Fetcher:
         self._turns = Turns((), self._largest_batch)
         self._assignment: frozenset[TopicPartition] | None = None  # None until the next seek
         self._seeks = 0
-        # All by partition.
-        self._next_offsets: dict[int, int] = {}  # where the next batch's span starts
-        self._waiting: dict[int, deque[ConsumerRecord]] = {}  # handed over by the client, and in no batch yet
-        self._read_before: dict[int, int] = {}  # the group's offsets at the last seek
-        self._lost: dict[int, int] = {}  # offsets that the last seek found deleted
+        self._partitions: dict[int, _Partition] = {}
 
     @property
     def partitions(self) -> list[int]:
-        return sorted(self._next_offsets)
+        return sorted(self._partitions)
 
     async def next_batch(self) -> Batch:
         """Whatever has arrived, up to about a second of work. After a quarter of a second of nothing, an empty one."""
@@ -101,10 +108,11 @@ class Fetcher:
         if client.assignment() is not assignment:
             return None
         for at in assignment:
-            start, waiting = self._next_offsets[at.partition], self._waiting.get(at.partition)
-            self._next_offsets[at.partition] = end = waiting[0].offset if waiting else await client.position(at)
-            batch.spans[at.partition] = range(start, end)
-        batch.lost, self._lost = self._lost, {}
+            partition = self._partitions[at.partition]
+            end = partition.waiting[0].offset if partition.waiting else await client.position(at)
+            batch.spans[at.partition], partition.next_offset = range(partition.next_offset, end), end
+            if partition.lost:
+                batch.lost[at.partition], partition.lost = partition.lost, 0
         return batch
 
     async def _fill(self, batch: Batch) -> bool:
@@ -115,7 +123,7 @@ class Fetcher:
         return full
 
     async def _take(self, batch: Batch, partition: int, records: int, tokens: int) -> bool:
-        waiting, read_before = self._waiting.setdefault(partition, deque()), self._read_before[partition]
+        waiting, read_before = self._partitions[partition].waiting, self._partitions[partition].read_before
         at, before = TopicPartition(self._kafka.topic("writings"), partition), batch.tokens
         while batch.records < records and batch.tokens < tokens:
             if not waiting:
@@ -128,7 +136,9 @@ class Fetcher:
 
     def _queue(self, records: Iterable[ConsumerRecord]) -> None:
         for record in records:
-            self._waiting.setdefault(record.partition, deque()).append(record)
+            # A partition that a rebalance has just added is read again after the next seek.
+            if partition := self._partitions.get(record.partition):
+                partition.waiting.append(record)
 
     async def _seek(self) -> frozenset[TopicPartition]:
         self._seeks += 1
@@ -136,9 +146,12 @@ class Fetcher:
         assignment: frozenset[TopicPartition] = client.assignment()
         positions = await self._store.positions(at.partition for at in assignment)
         offsets = (await self._broker.fresh_topic(positions)).partitions
-        self._next_offsets = {partition: position.offset for partition, position in positions.items()}
-        self._read_before = {p: max(offsets[p].committed, self._read_before.get(p, 0)) for p in positions}
-        self._waiting, self._lost, self._turns = {}, {}, Turns(self.partitions, self._largest_batch)
+        read_before = {number: partition.read_before for number, partition in self._partitions.items()}
+        self._partitions = {
+            number: _Partition(position.offset, max(offsets[number].committed, read_before.get(number, 0)))
+            for number, position in positions.items()
+        }
+        self._turns = Turns(self.partitions, self._largest_batch)
         if client.assignment() is assignment:
             for at in sorted(assignment):
                 client.seek(at, self._first_to_read(at.partition, offsets[at.partition]))
@@ -151,7 +164,7 @@ class Fetcher:
 
     def _first_to_read(self, partition: int, offsets: Offsets) -> int:
         """Redis's position, or else the first offset that Kafka still has. It reports whatever either has lost."""
-        position = self._next_offsets[partition]
+        position = self._partitions[partition].next_offset
         if position > offsets.end:
             raise topic_replaced(self._kafka)
         if position < offsets.committed:
@@ -159,7 +172,7 @@ class Fetcher:
             message = "Redis has lost partition %d from offset %d to %d; rebuilding from the topic"
             log.warning(message, partition, position, offsets.committed, extra={"event": "rebuild"})
         if position < offsets.first and (position or offsets.committed > 0):
-            self._lost[partition] = offsets.first - position
+            self._partitions[partition].lost = offsets.first - position
             metrics.UNREAD.inc(offsets.first - position)
             message = (
                 "DATA LOST: Kafka has deleted offsets %d to %d of partition %d, and Redis has not counted them. "
