@@ -44,6 +44,8 @@ _ALERTS = Decoder(Alert)
 _RFC_3339, _ANY = Decoder(datetime | None), Decoder()
 _HALF_PAIR = re.compile(rb"\\ud[89ab]..(?!\\u)", re.IGNORECASE)
 _NOT_A_NUMBER = re.compile(rb'": ?(NaN|-?Infinity)')
+# Confluent's and Apicurio's zero byte and schema id, which JSON in UTF-32 resembles; or AWS Glue's header.
+_REGISTRY_FRAMING = re.compile(rb"\x00\x00(?!\x00[{\[\s]\x00\x00\x00|\xfe\xff)...|\x03[\x00\x05].{16}", re.DOTALL)
 _EARLIEST_MS, _SLACK_MS = EARLIEST.timestamp() * 1000, CLOCK_SLACK.total_seconds() * 1000
 
 
@@ -116,6 +118,9 @@ def decode_json(decoder: Decoder[T], value: bytes | None) -> T:
     try:
         record = decoder.decode(value)
     except (DecodeError, UnicodeError, RecursionError) as error:
+        if _REGISTRY_FRAMING.match(value):
+            detail = "the record is in Schema Registry framing: send plain JSON, with a string or bytes serialiser"
+            raise Malformed("schema_registry", detail) from None
         raise explain(error, value) from None
     check_depth(value)
     return record

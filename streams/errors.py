@@ -31,6 +31,7 @@ REASONS = (
     "too_deep",
     "bad_encoding",
     "bad_json",
+    "schema_registry",
     "missing_field",
     "wrong_type",
     "bad_subject",
