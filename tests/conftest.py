@@ -1,6 +1,6 @@
 """Real servers for the tests. One Kafka and one Redis serve the whole run, and each test has a prefix of its own.
 
-A test that stops or kills a server starts its own: `own_kafka`, `own_redis`.
+A test that stops or kills a server starts its own: `own_kafka`, `own_redis`, or the three brokers of `kafka_cluster`.
 """
 
 import os
@@ -16,6 +16,7 @@ import pytest
 from moodstream.services.kafka import KafkaServer
 from moodstream.services.redis import RedisServer
 from streams.kafka.connection import Kafka
+from tests.kafka_cluster import KafkaCluster
 
 # Read as PyTorch loads. Its idle threads would otherwise spin on the cores that the other test processes need.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
@@ -107,6 +108,19 @@ def env(offline_env, services, kafka):
 def own_kafka(tmp_path):
     with KafkaServer(tmp_path / "kafka") as server:
         yield server
+
+
+@pytest.fixture(scope="module")
+def _three_brokers(tmp_path_factory):
+    with KafkaCluster(tmp_path_factory.mktemp("cluster")) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def kafka_cluster(_three_brokers):
+    """For slow tests. A module's tests share one, and each finds it whole."""
+    _three_brokers.heal()
+    return _three_brokers
 
 
 @pytest.fixture

@@ -17,7 +17,6 @@ USERNAME = "moodstream"
 _MECHANISM = "PLAIN"
 _JVM = (
     "-Xms64m",
-    "-Xmx512m",
     "-XX:+UseSerialGC",
     "-XX:TieredStopAtLevel=1",
     "-XX:-UsePerfData",
@@ -61,7 +60,7 @@ class KafkaServer(Server):
 
     With a `password` of letters and digits, both ports demand a login. With none, every account on the machine can
     read the topics, which suits tests only. `settings` add to or replace the broker's own, and `format_options` go to
-    `kafka-storage format` on first use.
+    `kafka-storage format` on first use. The nodes of one cluster share a `cluster_id`.
     """
 
     def __init__(
@@ -71,12 +70,14 @@ class KafkaServer(Server):
         settings: Mapping[str, str] | None = None,
         format_options: Sequence[str] = (),
         password: str | None = None,
+        cluster_id: str | None = None,
+        heap_mb: int = 512,
     ) -> None:
         self.port, controller_port = ports or free_ports(2)
         self.brokers = f"{LOOPBACK}:{self.port}"
         self.connection = connection(self.port, password)
         java = find_program("java")
-        jvm = [str(java), *_JVM, "-cp", f"{kafka_jars(java)}{os.sep}*"]
+        jvm = [str(java), f"-Xmx{heap_mb}m", *_JVM, "-cp", f"{kafka_jars(java)}{os.sep}*"]
         # The broker opens its port last, once it can serve.
         super().__init__("Kafka", [*jvm, "kafka.Kafka", "server.properties"], folder, lambda: listening(self.port))
         properties = {
@@ -88,15 +89,18 @@ class KafkaServer(Server):
         }
         write_private(self.folder / "server.properties", "".join(f"{k}={v}\n" for k, v in properties.items()))
         if not (self.folder / "data" / "meta.properties").exists():
-            self._format(jvm, format_options)
+            self._format(jvm, cluster_id or new_cluster_id(), format_options)
 
-    def _format(self, jvm: Sequence[str], options: Sequence[str]) -> None:
-        cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+    def _format(self, jvm: Sequence[str], cluster: str, options: Sequence[str]) -> None:
         tool = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", "--config=server.properties"]
         said = subprocess.run([*jvm, *tool, *options], cwd=self.folder, capture_output=True, text=True, umask=0o077)
         if said.returncode:
             first_line = (said.stderr + said.stdout).strip().partition("\n")[0]
             raise CommandError(f"Kafka cannot prepare {self.folder}: {first_line}")
+
+
+def new_cluster_id() -> str:
+    return base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
 
 
 def connection(port: int, password: str | None) -> Kafka:
