@@ -16,6 +16,7 @@ from msgspec import DecodeError, Struct, json
 from streams.errors import StreamError
 from streams.kafka import clients
 from streams.kafka.connection import Kafka
+from streams.kafka.identity import same_topic
 from streams.kafka.topics import ensure_topics
 from streams.records import Alert
 
@@ -47,7 +48,7 @@ class TopicEnd(Struct, frozen=True):
 
     def is_past(self, place: AlertPlace) -> bool:
         """Whether the alert at `place` was in the topic at that moment."""
-        return place.topic_id == self.topic_id and _is_before(self.offsets, place.partition, place.offset)
+        return same_topic(place.topic_id, self.topic_id) and _is_before(self.offsets, place.partition, place.offset)
 
 
 class Erasure(Struct, frozen=True, tag="erasure"):
@@ -68,7 +69,7 @@ class Erasure(Struct, frozen=True, tag="erasure"):
 
     def covers(self, topic: str, partition: int, offset: int) -> bool:
         """Whether the subject's writing at this place is erased."""
-        return topic == self.topic and _is_before(self.ends, partition, offset)
+        return same_topic(topic, self.topic) and _is_before(self.ends, partition, offset)
 
     def covers_alert(self, alert: Alert, place: AlertPlace | None = None) -> bool:
         """Whether this alert about the subject was published before the erasure, or rests on erased writings alone.

@@ -12,6 +12,7 @@ from streams.errors import Malformed
 from streams.kafka import clients, control
 from streams.kafka.connection import Kafka
 from streams.kafka.control import AlertPlace, ControlReader, Erasure, TopicEnd, control_reader, subject_digest
+from streams.kafka.identity import same_topic, with_id
 from streams.kafka.offsets import Topic, alerts_end, describe_writings, topic_id
 from streams.kafka.topics import ensure_topics
 from streams.records import Alert
@@ -73,8 +74,9 @@ def tidy_erasures(kafka: Kafka, expiry_ms: int) -> int:
     """Drops each erasure of which nothing can remain, and returns how many. `expiry_ms` is that of subjects in Redis.
 
     It also marks the erasures of a writings topic that has been replaced, whose offsets would otherwise cover alerts
-    from the new topic. A worker therefore calls it before its first batch, and then now and again. Several may call it
-    at once. Raises `StreamError` if Kafka fails.
+    from the new topic, and adds the topics' ids to erasures that were made before Kafka gave any. A worker therefore
+    calls it before its first batch, and then now and again. Several may call it at once. Raises `StreamError` if Kafka
+    fails.
     """
     with clients.admin(kafka) as admin, control_reader(kafka) as controls:
         # Taken before the control topic is read: while an erasure is unmarked, no worker has scored the new topic.
@@ -82,9 +84,9 @@ def tidy_erasures(kafka: Kafka, expiry_ms: int) -> int:
         latest = controls.read().erasures
     stored = {key: record for key, record in controls.records.items() if isinstance(record, Erasure)}
     marked = {
-        key: replace(erasure, replaced=alerts)
+        key: updated
         for key, erasure in stored.items()
-        if erasure is latest[erasure.digest] and erasure.topic != writings.identity and not erasure.replaced
+        if erasure is latest[erasure.digest] and (updated := _up_to_date(erasure, writings, alerts)) != erasure
     }
     current = {**latest, **{erasure.digest: erasure for erasure in marked.values()}}
     spent = {digest: one for digest, one in current.items() if _outlived_its_writings(one, writings, expiry_ms)}
@@ -96,11 +98,25 @@ def tidy_erasures(kafka: Kafka, expiry_ms: int) -> int:
     return len(dropped)
 
 
+def _up_to_date(erasure: Erasure, writings: Topic, alerts: TopicEnd) -> Erasure:
+    """Without ids, it would go on matching every later topic of the same name."""
+
+    def identified(end: TopicEnd | None) -> TopicEnd | None:
+        return end and replace(end, topic_id=with_id(end.topic_id, alerts.topic_id))
+
+    return replace(
+        erasure,
+        topic=with_id(erasure.topic, writings.identity),
+        alerts=identified(erasure.alerts),
+        replaced=identified(erasure.replaced) or (None if same_topic(erasure.topic, writings.identity) else alerts),
+    )
+
+
 def _outlived_its_writings(erasure: Erasure, writings: Topic, expiry_ms: int) -> bool:
     """Whether neither a rebuild from the topic nor a backup of Redis could bring the subject back."""
     if time.time() * 1000 <= erasure.time_ms + expiry_ms:
         return False
-    return erasure.topic != writings.identity or all(
+    return not same_topic(erasure.topic, writings.identity) or all(
         writings.partitions[partition].first >= end for partition, end in enumerate(erasure.ends)
     )
 

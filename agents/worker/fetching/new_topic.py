@@ -6,6 +6,7 @@ from agents.settings import Settings
 from agents.store.hashes import Write
 from agents.store.positions import Position, belong_to_another_topic, write_position
 from agents.store.store import Store
+from streams.kafka.identity import same_topic
 from streams.kafka.offsets import Topic, topic_replaced
 
 log = logging.getLogger(__name__)
@@ -37,4 +38,4 @@ async def _moves_to_start(store: Store, topic: Topic) -> list[Write]:
 
 def _is_stale(number: int, position: Position, topic: Topic) -> bool:
     end = topic.partitions[number].end if number in topic.partitions else 0
-    return position.topic not in (None, topic.identity) or position.offset > end
+    return not same_topic(position.topic or topic.identity, topic.identity) or position.offset > end

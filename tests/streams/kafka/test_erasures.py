@@ -10,9 +10,10 @@ from msgspec import structs
 
 from moodstream.services.kafka import KafkaServer
 from streams.errors import StreamError
-from streams.kafka import clients
+from streams.kafka import clients, control
 from streams.kafka.alerts import follow_alerts, read_alerts
 from streams.kafka.control import control_reader, subject_digest
+from streams.kafka.identity import NO_ID
 from streams.kafka.erasures import announce_erasure, tidy_erasures
 from streams.kafka.offsets import describe_writings
 from streams.kafka.topics import ensure_topics
@@ -137,6 +138,21 @@ def test_dropping_a_subjects_earlier_erasure_leaves_the_later_one(kafka):
     publish(kafka, raised(kafka, "a2"))
     announce_erasure(kafka, "ann")
     assert (tidy_erasures(kafka, HOUR_MS), ids(kafka)) == (1, [])
+
+
+def test_an_erasure_from_before_topics_had_ids_holds_after_the_upgrade_and_for_this_topic_only(kafka):
+    early, late = raised(kafka, "early"), raised(kafka, "late")
+    publish(kafka, structs.replace(early, evidence=()))
+    made = announce_erasure(kafka, "ann")
+    old_topic, old_alerts = f"{made.topic.partition('/')[0]}/{NO_ID}", structs.replace(made.alerts, topic_id=NO_ID)
+    control.announce(kafka, old := structs.replace(made, topic=old_topic, alerts=old_alerts))
+    publish(kafka, late)
+    assert old.covers(made.topic, 0, 1) and made.covers(old_topic, 0, 1)
+    assert not old.covers(f"another-cluster/{NO_ID}", 0, 1)
+    assert ids(kafka) == []
+    assert (tidy_erasures(kafka, 0), ids(kafka)) == (0, [])
+    with control_reader(kafka) as controls:
+        assert controls.read().erasures == {made.digest: made}
 
 
 def test_a_consumer_needs_no_rights_on_the_writings_topic(tmp_path):
