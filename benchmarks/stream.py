@@ -1,95 +1,71 @@
-"""The stream's speed on real text, through a Kafka and a Redis of its own, each row beside its baseline.
+"""The stream's speed on real text, through a Kafka and a Redis of its own.
 
-    python -m benchmarks.stream DATA [--rows trivial pipeline latency flood] [--quix PYTHON] [--scale 0.1]
+    python -m benchmarks.stream DATA [--rows trivial latency ...] [--released CHECKOUT] [--quix PYTHON] [--scale 0.1]
 
+With --released, the rows trivial, latency and redis also run the worker of that checkout, with its own built-in model.
 The writings are DATA/composed/test.zip, repeated under new names and sent round by round. A rate is by the wall clock,
 over the last nine tenths of a backlog, with Kafka and Redis on the same cores. Quix Streams pins other versions of
 shared packages, so --quix takes the interpreter of an environment that has it.
 """
 
 import os
+import random
 import subprocess
 import sys
-import threading
 import time
 import uuid
-from argparse import ArgumentParser
-from contextlib import contextmanager
-from datetime import timedelta
-from itertools import count, islice
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-from confluent_kafka import Consumer, TopicPartition
 from msgspec import structs
 
 from agents.detection.detector import Detector
 from agents.detection.session import detect
-from benchmarks.stream_setup import Stream, trivial_bundle
+from benchmarks.stream_latency import latency
+from benchmarks.stream_setup import PRESENT, Checkout, Stream, copies, report, trivial_bundle
 from model_store.store import find_bundle
 from moodstream.services.kafka import KafkaServer
 from moodstream.services.redis import RedisServer
-from streams.codec import decode_alert, encode
+from streams.codec import encode
 from streams.corpus.corpus import read_corpus
 from streams.corpus.ordering import by_round
 from streams.kafka.connection import Kafka
 from streams.kafka.topics import PARTITIONS
-from streams.limits import EARLIEST
 from streams.records import Writing
 
 
-def copies(source, total):
-    renamed = (structs.replace(one, subject=f"{one.subject}-{copy}") for copy in count() for one in source)
-    return list(islice(renamed, total))
-
-
-def report(name, figure, remark=""):
-    print(f"{name:<58}{figure:>16}  {remark}".rstrip(), flush=True)
-
-
-def worker_rate(stream, total):
-    worker, marks = stream.start_worker(), []
-    while (done := stream.counted()) < total:
-        assert worker.poll() is None
-        if not marks and done >= total // 10:
-            marks = [done, time.perf_counter(), sum(worker.cpu_times()[:2])]
-        time.sleep(0.02)
-    writings, seconds, cpu = np.array([done, time.perf_counter(), sum(worker.cpu_times()[:2])]) - marks
-    return writings / seconds, f"{cpu / writings * 1e6:.0f} µs of worker CPU each"
-
-
-def baseline_rate(stream, kind, total, python=sys.executable):
-    script = Path(__file__).with_name("stream_baselines.py")
-    command = [python, script, kind, stream.kafka.brokers, stream.topic, str(total)]
-    return float(subprocess.check_output(command, cwd=stream.folder, env=os.environ | {"REDIS": stream.redis_url}))
-
-
 def trivial(open_stream, source, options):
-    total = int(300_000 * options.scale)
-    writings = list(by_round(copies(source, total)))
+    writings = list(by_round(copies(source, total := int(200_000 * options.scale))))
+    scattered = [structs.replace(one, subject=f"s{n % (total // 6)}", id=str(n)) for n, one in enumerate(writings)]
+    loads = {f"{len({one.subject for one in writings}):,} subjects": writings, "no subject twice in a batch": scattered}
+    for name, load in loads.items():
+        for checkout in options.checkouts:
+            with open_stream(options.trivial, checkout) as stream:
+                stream.send(load)
+                rate, cost = stream.work_off(total)
+            report(f"{checkout.name}: trivial encoder, {name}", f"{rate:,.0f}/s", cost)
+
+
+def baselines(open_stream, source, options):
+    writings = list(by_round(copies(source, total := int(200_000 * options.scale))))
+    kinds = {
+        "Faust, a Redis round trip for each step and event": (sys.executable, "per-event", total // 5),
+        "Faust, noack_take and batched Redis": (sys.executable, "batched", total),
+        **({"Quix Streams, state in process": (options.quix.absolute(), "quix", total)} if options.quix else {}),
+    }
+    script = Path(__file__).with_name("stream_baselines.py")
     with open_stream(None) as stream:
         stream.send(writings)
-        slow = baseline_rate(stream, "per-event", total // 5)
-        report("Faust, a Redis round trip per step and event", f"{slow:,.0f}/s")
-        report("Faust, noack_take and batched Redis", f"{baseline_rate(stream, 'batched', total):,.0f}/s")
-        if options.quix:
-            rate = baseline_rate(stream, "quix", total, options.quix.absolute())
-            report("Quix Streams, state in process", f"{rate:,.0f}/s")
-        rate, cost = worker_rate(stream, total)
-        people = len({one.subject for one in writings})
-        report(
-            f"Worker, trivial encoder, {people:,} subjects", f"{rate:,.0f}/s", f"{rate / slow:.1f}× the first; {cost}"
-        )
-    with open_stream(None) as stream:
-        stream.send(structs.replace(one, subject=f"s{n % (total // 6)}", id=str(n)) for n, one in enumerate(writings))
-        rate, cost = worker_rate(stream, total)
-        report("The same, with no subject twice in a batch", f"{rate:,.0f}/s", f"{rate / slow:.1f}× the first; {cost}")
+        for name, (python, kind, taken) in kinds.items():
+            command = [python, script, kind, stream.kafka.brokers, stream.topic, str(taken)]
+            rate = subprocess.check_output(command, cwd=stream.folder, env=os.environ | {"REDIS": stream.redis_url})
+            report(name, f"{float(rate):,.0f}/s")
 
 
 def pipeline(open_stream, source, options):
-    writings = copies(source, total := int(60_000 * options.scale))
-    with open_stream(options.bundle) as stream:
+    writings = copies(source, total := int(18_000 * options.scale))
+    with open_stream(options.model) as stream:
         (file := stream.folder / "corpus.jsonl").write_bytes(b"\n".join(map(encode, writings)))
         detector = Detector(options.bundle)
         detector.encode(source[:200])
@@ -97,39 +73,23 @@ def pipeline(open_stream, source, options):
         alone = sum(len(batch) for batch, _ in detect(detector, read_corpus(file))) / (time.perf_counter() - started)
         report(f"detect, {options.bundle.label}", f"{alone:,.0f}/s")
         stream.send(by_round(writings))
-        options.full_load, cost = worker_rate(stream, total)
-        report("The whole pipeline", f"{options.full_load:,.0f}/s", f"{options.full_load / alone:.0%} of it; {cost}")
+        rate, cost = stream.work_off(total)
+        report("The whole pipeline", f"{rate:,.0f}/s", f"{rate / alone:.0%} of it; {cost}")
 
 
-def latency(open_stream, source, options):
-    rate = options.full_load / 2
-    # A month apart, so that the hourly limit on follow-ups does not thin out the alerts to be timed.
-    total = int(rate * 60 * options.scale)
-    writings = [
-        structs.replace(one, id=str(n), time=EARLIEST + timedelta(days=31 * (n * 400 // total)))
-        for n, one in enumerate(by_round(copies(source, total)))
-    ]
-    sent, received = [], {}
-    with open_stream(options.bundle) as stream:
-        stream.start_worker()
-        stream.wait_until(lambda status: any(worker.partitions for worker in status.workers))
-        producer = stream.producer(**{"linger.ms": 2})
-        producer.list_topics(stream.topic)
-        with receiving(stream, received):
-            started = time.perf_counter()
-            for n, one in enumerate(writings):
-                # In bursts every 25 ms, so that the sender leaves the cores to what is measured.
-                if (early := started + n / rate - time.perf_counter()) > 0:
-                    time.sleep(early + 0.025)
-                    producer.poll(0)
-                sent.append(time.perf_counter())
-                producer.produce(stream.topic, encode(one), one.subject)
-            producer.flush()
-            stream.wait_until(lambda status: status.lag == 0)
-    delays = [1000 * (at - sent[int(id)]) for (id, _), at in received.items()]
-    median, p99, worst = np.percentile(delays, [50, 99, 100])
-    remark = f"median {median:.0f} ms, worst {worst:.0f} ms, of {len(delays):,} alerts"
-    report(f"From produce to alert at {rate:,.0f}/s", f"p99 {p99:.0f} ms", remark)
+def redis(open_stream, source, options):
+    """Each subject has 100 writings, drawn from all of the corpus. So some are alarming, and leave alerts in Redis."""
+    subjects = int(100 * options.scale)
+    drawn = enumerate(random.Random(0).sample(source, 100 * subjects))
+    writings = [structs.replace(one, subject=f"subject-{n % subjects}", id=f"{n:032x}") for n, one in drawn]
+    for checkout in options.checkouts:
+        with open_stream(options.model, checkout) as stream:
+            stream.send(writings)
+            worker = stream.start_worker()
+            stream.wait_until(lambda status, worker=worker: status.lag == 0 or worker.poll() is not None, 600)
+            sizes = stream.subject_sizes()
+        mean, largest = sum(sizes) / subjects / 1000, max(sizes) / 1000
+        report(f"{checkout.name}: a subject with 100 writings", f"{mean:.1f} KB", f"largest {largest:.1f} KB")
 
 
 def flood(open_stream, source, options):
@@ -140,8 +100,8 @@ def flood(open_stream, source, options):
         "100 posts of 40,000 characters": [prose[n * 40_000 : (n + 1) * 40_000] for n in range(100)],
     }
     for name, texts in floods.items():
-        received, memory = {}, []
-        with open_stream(options.bundle) as stream, receiving(stream, received):
+        memory = []
+        with open_stream(options.model) as stream, stream.receiving() as received:
             worker = stream.start_worker()
             stream.wait_until(lambda status: any(one.partitions for one in status.workers))
             producer, before = stream.producer(**{"compression.type": "lz4"}), worker.memory_info().rss
@@ -162,53 +122,33 @@ def flood(open_stream, source, options):
         report(f"Alerts on other partitions, after {name}", f"{max(others):.1f} s", remark)
 
 
-@contextmanager
-def receiving(stream, received):
-    consumer = Consumer({"bootstrap.servers": stream.kafka.brokers, "group.id": "timing", "enable.auto.commit": False})
-    consumer.assign([TopicPartition(stream.kafka.topic("alerts"), 0, 0)])
-    ending = threading.Event()
-
-    def receive():
-        while (record := consumer.poll(0.5)) is not None or not ending.is_set():
-            if record is not None:
-                alert = decode_alert(record.value())
-                received[alert.writing_id, alert.condition] = time.perf_counter()
-
-    (thread := threading.Thread(target=receive)).start()
-    try:
-        yield
-    finally:
-        ending.set()
-        thread.join()
-        consumer.close()
-
-
-ROWS = {"trivial": trivial, "pipeline": pipeline, "latency": latency, "flood": flood}
+ROWS = {row.__name__: row for row in (trivial, baselines, pipeline, latency, redis, flood)}
 
 
 def main():
-    parser = ArgumentParser(description=__doc__)
+    parser = ArgumentParser(description=__doc__, formatter_class=RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
+    parser.add_argument("--released", type=Path, metavar="CHECKOUT")
     parser.add_argument("--quix", type=Path, metavar="PYTHON")
     parser.add_argument("--model", help="For every row but `trivial`; by default the built-in one.")
-    parser.add_argument("--full-load", type=float, help="Writings a second, for the latency row without `pipeline`.")
     parser.add_argument("--scale", type=float, default=1)
     options = parser.parse_args()
-    if "latency" in options.rows and "pipeline" not in options.rows and not options.full_load:
-        parser.error("the latency row needs the pipeline row or --full-load")
+    if options.released and not (options.released / "moodstream" / "__main__.py").exists():
+        parser.error(f"{options.released} is not a checkout of moodstream")
+    options.checkouts = [PRESENT, *([Checkout("The release", options.released.resolve())] if options.released else [])]
     source = list(read_corpus(options.data / "composed" / "test.zip"))
 
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        no_model = trivial_bundle(folder / "trivial")
-        options.bundle = None if options.rows == ["trivial"] else find_bundle(folder, options.model)
+        options.trivial, options.bundle = trivial_bundle(folder / "trivial"), find_bundle(folder, options.model)
+        options.model = options.bundle if options.model else None
         environ = {name: value for name, value in os.environ.items() if not name.startswith("MOODSTREAM_")}
-        with RedisServer(folder / "redis") as redis, KafkaServer(folder / "kafka") as broker:
+        with RedisServer(folder / "redis") as store, KafkaServer(folder / "kafka") as broker:
 
-            def open_stream(bundle):
+            def open_stream(bundle, checkout=PRESENT):
                 (scratch := folder / uuid.uuid4().hex[:8]).mkdir()
-                return Stream(Kafka(broker.brokers, scratch.name), redis.url, environ, bundle or no_model, scratch)
+                return Stream(Kafka(broker.brokers, scratch.name), store.url, environ, scratch, bundle, checkout)
 
             for name, row in ROWS.items():
                 if name in options.rows:

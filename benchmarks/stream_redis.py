@@ -25,7 +25,7 @@ from agents.store.store import open_store
 from agents.worker.batch import Arrival, Batch
 from agents.worker.loading import load
 from agents.worker.planning import Rules, plan_commit
-from benchmarks.stream import report
+from benchmarks.stream_setup import report
 from model_store.store import find_bundle
 from moodstream.services.redis import RedisServer
 from streams.corpus.corpus import read_corpus

@@ -1,12 +1,18 @@
 """What the stream's benchmark runs on: topics of its own, real workers, and a model that costs nothing."""
 
 import sys
+import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from itertools import count, islice
+from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import psutil
 import redis
-from confluent_kafka import Producer
+from confluent_kafka import Consumer, Producer, TopicPartition
+from msgspec import structs
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from agents.admin.status import StatusReader
@@ -17,10 +23,30 @@ from model_store.dmem import Dmem
 from model_store.encoders.compact import Compact
 from model_store.tokens import Vocabulary
 from model_store.weights import save_model
-from streams.codec import encode
+from streams.codec import decode_alert, encode
 from streams.kafka.topics import PARTITIONS, ensure_topics
 
 CONDITIONS = ("self-harm", "depression", "anorexia")
+
+
+class Checkout(NamedTuple):
+    """The code that a worker runs. It has this interpreter's packages."""
+
+    name: str
+    folder: Path
+
+
+PRESENT = Checkout("This checkout", Path(__file__).resolve().parents[1])
+
+
+def copies(source, total):
+    """`total` writings: those of `source`, again and again under new names."""
+    renamed = (structs.replace(one, subject=f"{one.subject}-{copy}") for copy in count() for one in source)
+    return list(islice(renamed, total))
+
+
+def report(name, figure, remark=""):
+    print(f"{name:<66}{figure:>14}  {remark}".rstrip(), flush=True)
 
 
 def trivial_bundle(folder):
@@ -36,13 +62,19 @@ def trivial_bundle(folder):
 
 
 class Stream(ExitStack):
-    """New topics under `kafka`'s prefix. Leaving it stops its workers and empties the Redis at `redis_url`."""
+    """New topics under `kafka`'s prefix. Leaving it stops its workers and empties the Redis at `redis_url`.
 
-    def __init__(self, kafka, redis_url, environ, bundle, folder):
+    With no `bundle`, a worker uses its checkout's built-in one.
+    """
+
+    def __init__(self, kafka, redis_url, environ, folder, bundle, checkout):
         super().__init__()
         self.kafka, self.redis_url, self.folder, self.topic = kafka, redis_url, folder, kafka.topic("writings")
-        chosen = {"KAFKA": kafka.brokers, "PREFIX": kafka.prefix, "REDIS": redis_url, "MODEL": bundle.folder}
+        self.checkout = checkout
+        chosen = {"KAFKA": kafka.brokers, "PREFIX": kafka.prefix, "REDIS": redis_url, "HOME": folder}
+        chosen |= {"MODEL": bundle.folder.resolve()} if bundle else {}
         self._environ = environ | {f"MOODSTREAM_{name}": str(value) for name, value in chosen.items()}
+        self._environ["PYTHONPATH"] = str(checkout.folder)
         ensure_topics(kafka)
         self._redis = self.enter_context(redis.Redis.from_url(redis_url))
         self.callback(self._redis.flushall)
@@ -61,16 +93,65 @@ class Stream(ExitStack):
         producer.flush(120)
         assert sum(partition.end for partition in self._status.read().partitions) == total, "Kafka took too few"
 
-    def start_worker(self):
+    def start_worker(self, *flags):
         command = [sys.executable, "-m", "moodstream", "worker", "--log-level", "warning", "--metrics-port", "0"]
-        worker = psutil.Popen(command, env=self._environ)
+        worker = psutil.Popen([*command, *flags], env=self._environ, cwd=self.checkout.folder)
         self.callback(lambda: worker.poll() is None and (worker.terminate(), worker.wait()))
         return worker
 
+    def work_off(self, total, *flags):
+        """Starts a worker on the `total` writings sent. Gives its rate over the last nine tenths, and its cost."""
+        worker, marks = self.start_worker(*flags), []
+
+        def mark():
+            cpu = sum(sum(one.cpu_times()[:2]) for one in (worker, *worker.children()))
+            return np.array([done, time.perf_counter(), cpu])
+
+        while (done := self.counted()) < total:
+            assert worker.poll() is None, "the worker has ended"
+            if not marks and done >= total // 10:
+                marks.append(mark())
+            time.sleep(0.02)
+        writings, seconds, cpu = mark() - marks[0]
+        return writings / seconds, f"{cpu / writings * 1e6:,.0f} µs of worker CPU each"
+
+    def positions(self):
+        """How far Redis has counted each partition. Cheap enough to poll while timing."""
+        together = self._redis.pipeline(transaction=False)
+        for partition in range(PARTITIONS):
+            together.hget(f"{self.kafka.prefix}:partition:{partition}", HEAD)
+        return [read_position({HEAD: head, REVISION: None, OUTBOX: None}).offset for head in together.execute()]
+
     def counted(self):
-        """Records that Redis has counted. Cheap enough to poll while timing."""
-        heads = [self._redis.hget(f"{self.kafka.prefix}:partition:{n}", HEAD) for n in range(PARTITIONS)]
-        return sum(read_position({HEAD: head, REVISION: None, OUTBOX: None}).offset for head in heads)
+        return sum(self.positions())
+
+    def subject_sizes(self):
+        """In bytes, as Redis counts them."""
+        keys = self._redis.scan_iter(f"{self.kafka.prefix}:subject:*", count=10_000)
+        return [self._redis.memory_usage(key, samples=0) for key in keys]
+
+    @contextmanager
+    def receiving(self):
+        """Yields a dictionary that fills with the time at which each alert arrives, by writing id and condition."""
+        consumer = Consumer(
+            {"bootstrap.servers": self.kafka.brokers, "group.id": "timing", "enable.auto.commit": False}
+        )
+        consumer.assign([TopicPartition(self.kafka.topic("alerts"), 0, 0)])
+        received, ending = {}, threading.Event()
+
+        def receive():
+            while (record := consumer.poll(0.5)) is not None or not ending.is_set():
+                if record is not None:
+                    alert = decode_alert(record.value())
+                    received.setdefault((alert.writing_id, alert.condition), time.perf_counter())
+
+        (thread := threading.Thread(target=receive)).start()
+        try:
+            yield received
+        finally:
+            ending.set()
+            thread.join()
+            consumer.close()
 
     def wait_until(self, reached, seconds=60):
         """Until `reached(status)` is true."""
