@@ -9,7 +9,7 @@ from agents.detection.alerting import Alerter, Signal
 from agents.detection.deciding import Flags, Timeline, Tracks, decide
 from agents.detection.evidence import NOTABLE
 from agents.detection.grouping import group
-from agents.detection.state import FORMAT, State, track_type
+from agents.detection.state import FORMAT, State, rows_as_bytes, track_type
 from agents.detection.windows import build_windows
 from model_store.bundle import Bundle
 from model_store.deciders import Floats, load_deciders
@@ -101,9 +101,9 @@ class Detector:
         probabilities, fired = decide(self.deciders, groups, tracks, moods, solo, thresholds)
         timeline = Timeline(groups, tracks, moods, probabilities)
         timeline.save_to(tracks)
-        columns = (groups.subjects, before, groups.row_counts.tolist(), windows.carried, tracks)
+        columns = (groups.subjects, before, groups.row_counts.tolist(), windows.carried, rows_as_bytes(tracks))
         after = {
-            subject: State(FORMAT, old.seen + count, old.model, window, track.tobytes(), old.evidence, old.cases)
+            subject: State(FORMAT, old.seen + count, old.model, window, track, old.evidence, old.cases)
             for subject, old, count, window, track in zip(*columns, strict=True)
         }
 

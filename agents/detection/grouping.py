@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from model_store.deciders import longest_first
 from model_store.encoding import Encoding
 from model_store.tokens import Ints, runs
 from streams.records import Writing
@@ -30,15 +31,11 @@ class Groups:
 
 
 def group(writings: Sequence[Writing], encodings: Sequence[Encoding]) -> Groups:
-    rows: dict[str, list[int]] = {}
-    for row, writing in enumerate(writings):
-        rows.setdefault(writing.subject, []).append(row)
-    steps = {subject: [row for row in its_rows if encodings[row].summary] for subject, its_rows in rows.items()}
-    subjects = sorted(rows, key=lambda subject: -len(steps[subject]))
-    return Groups(
-        subjects,
-        rows=np.array([row for subject in subjects for row in rows[subject]], np.int64),
-        row_counts=np.array([len(rows[subject]) for subject in subjects], np.int64),
-        step_rows=np.array([row for subject in subjects for row in steps[subject]], np.int64),
-        step_counts=np.array([len(steps[subject]) for subject in subjects], np.int64),
-    )
+    numbers: dict[str, int] = {}
+    owners = np.array([numbers.setdefault(writing.subject, len(numbers)) for writing in writings], np.int64)
+    has_words = np.array([encoding.summary != b"" for encoding in encodings], bool)
+    step_counts = np.bincount(owners[has_words], minlength=len(numbers))
+    order = longest_first(step_counts)
+    rows = np.argsort(np.argsort(order)[owners], kind="stable")
+    subjects = list(map(list(numbers).__getitem__, order.tolist()))
+    return Groups(subjects, rows, np.bincount(owners)[order], rows[has_words[rows]], step_counts[order])

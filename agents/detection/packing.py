@@ -31,17 +31,21 @@ class _State1(Struct, array_like=True):
 
 
 pack = msgpack.Encoder().encode
+_PRESENT_FORMAT = pack(FORMAT)
 _version, _present = msgpack.Decoder(_Versioned).decode, msgpack.Decoder(State).decode
 
 
 def unpack(stored: bytes, alerts: Sequence[Alert] = ()) -> State:
     """`alerts` are the subject's past ones. Only format 1 needs them, since it kept no alert's id in its state."""
     try:
+        # MessagePack spends one byte on a short array's length, and then one on the format.
+        if stored[1:2] == _PRESENT_FORMAT:
+            return _present(stored)
         if (found := _version(stored).format) > FORMAT:
             raise WorkerError(
                 f"a subject's state has format {found} and this release reads {FORMAT}: upgrade moodstream"
             )
-        return _present(stored) if found == FORMAT else _from_format_1(msgpack.decode(stored, type=_State1), alerts)
+        return _from_format_1(msgpack.decode(stored, type=_State1), alerts)
     except DecodeError:
         raise WorkerError("a subject's state is damaged: restore a backup, or empty Redis to rebuild it") from None
 

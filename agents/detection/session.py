@@ -28,8 +28,8 @@ class Session:
 
     def feed(self, writings: Iterable[Writing], tally: Tally | None = None) -> Scored:
         """The writings that were not repeats, and each detector's outcome on them."""
-        batch = self._without_repeats(writings, set())
-        return batch, self._advance(batch, self.detectors[0].encode(batch), tally)
+        batch, keys = self._without_repeats(writings, set())
+        return batch, self._advance(batch, keys, self.detectors[0].encode(batch), tally)
 
     def run(self, writings: Iterable[Writing]) -> Iterator[Scored]:
         """`feed`, batch by batch. A corpus's tally is told what was repeated, cut, unreadable or held back."""
@@ -58,30 +58,34 @@ class Session:
         tally = writings.tally if isinstance(writings, Corpus) else None
         with ThreadPoolExecutor(_BATCHES_AHEAD) as encoders:
             batches = (self._without_repeats(chunk, waiting) for chunk in iter(lambda: list(islice(source, size)), []))
-            begun = ((batch, encoders.submit(self.detectors[0].encode, batch)) for batch in batches)
+            begun = ((batch, keys, encoders.submit(self.detectors[0].encode, batch)) for batch, keys in batches)
             ahead = deque(islice(begun, _BATCHES_AHEAD))
             while ahead:
-                batch, encodings = ahead.popleft()
-                yield batch, self._advance(batch, encodings.result(), tally)
-                waiting.difference_update(map(_key, batch))
+                batch, keys, encodings = ahead.popleft()
+                yield batch, self._advance(batch, keys, encodings.result(), tally)
+                waiting.difference_update(keys)
                 ahead.extend(islice(begun, 1))
 
-    def _without_repeats(self, writings: Iterable[Writing], waiting: set[int]) -> list[Writing]:
-        """A writing is `waiting` until it has counted, so that what a failure cut short can be fed again."""
-        batch = []
+    def _without_repeats(self, writings: Iterable[Writing], waiting: set[int]) -> tuple[list[Writing], list[int]]:
+        """With their keys. A writing is `waiting` until it has counted, so what a failure cut short can be fed again."""
+        batch, keys = [], []
         for writing in writings:
-            if not writing.deleted and (key := _key(writing)) not in self._counted and key not in waiting:
+            key = hash((writing.subject, fingerprint(writing)))
+            if not writing.deleted and key not in self._counted and key not in waiting:
                 waiting.add(key)
                 batch.append(writing)
-        return batch
+                keys.append(key)
+        return batch, keys
 
-    def _advance(self, batch: Sequence[Writing], encodings: Sequence[Encoding], tally: Tally | None) -> list[Outcome]:
+    def _advance(
+        self, batch: Sequence[Writing], keys: Iterable[int], encodings: Sequence[Encoding], tally: Tally | None
+    ) -> list[Outcome]:
         outcomes: list[Outcome] = []
         for detector, states in zip(self.detectors, self.states, strict=True):
             outcomes.append(detector.advance(states, batch, encodings, moods_from=outcomes[0] if outcomes else None))
         for states, outcome in zip(self.states, outcomes, strict=True):
             states.update(outcome.states)
-        self._counted.update(map(_key, batch))
+        self._counted.update(keys)
         if tally:
             tally.cut += sum([encoding.cut for encoding in encodings])
             tally.unreadable += sum([encoding.unreadable for encoding in encodings])
@@ -96,7 +100,3 @@ def detect(detector: Detector, writings: Iterable[Writing]) -> Iterator[tuple[li
         if batch and isinstance(writings, Corpus) and not writings.live:
             session.keep_only(batch[-1].subject)
         yield batch, outcome
-
-
-def _key(writing: Writing) -> int:
-    return hash((writing.subject, fingerprint(writing)))

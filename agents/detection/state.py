@@ -1,7 +1,10 @@
 """What the detector remembers of a subject. Its size is bounded. Only a `concat` bundle's holds any text."""
 
+import math
+
 import numpy as np
 from msgspec import Struct, structs
+from numpy.typing import NDArray
 
 FORMAT = 2
 RECENT_MOODS = 10  # how many of a subject's latest moods an alert shows
@@ -31,6 +34,13 @@ class State(Struct, frozen=True, array_like=True, gc=False):
 def track_type(memory_width: int) -> np.dtype[np.void]:
     """What is kept for one subject and condition. `moods` is oldest first, and NaN before the subject's first."""
     return np.dtype([("probability", "<f8"), ("moods", "<f8", (RECENT_MOODS,)), ("memory", "<f8", (memory_width,))])
+
+
+def rows_as_bytes(table: NDArray[np.void]) -> list[bytes]:
+    """The bytes of each row of an array of records, far quicker than `tobytes` on each."""
+    row_bytes = table.itemsize * math.prod(table.shape[1:])
+    rows: list[bytes] = np.frombuffer(table.tobytes(), f"V{row_bytes}").tolist()
+    return rows
 
 
 def rearm(state: State, condition: str | None = None) -> State:
