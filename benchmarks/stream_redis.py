@@ -45,7 +45,8 @@ class Feeder:
     def batch(self, people):
         arrivals, now_ms = [], int(time.time() * 1000)
         for person, offset in zip(people, self.offsets, strict=False):
-            when, subject = START + timedelta(seconds=offset), f"subject-{person}"
+            # Real times are irregular, which makes them harder to compress.
+            when, subject = START + timedelta(seconds=self.chance.randrange(180 * 86_400)), f"subject-{person}"
             writing = Writing(subject, "", f"{offset:032x}", time=when, place=f"moodstream.writings:0:{offset}")
             identity = (subject_digest(subject), fingerprint(writing))
             arrivals.append(Arrival(0, offset, 0, now_ms, writing, *identity, self.chance.choice(self.encodings)))

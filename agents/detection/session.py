@@ -67,7 +67,7 @@ class Session:
                 ahead.extend(islice(begun, 1))
 
     def _without_repeats(self, writings: Iterable[Writing], waiting: set[int]) -> tuple[list[Writing], list[int]]:
-        """With their keys. A writing is `waiting` until it has counted, so what a failure cut short can be fed again."""
+        """With their keys. A key is `waiting` until it has counted, so what a failure cut short can be fed again."""
         batch, keys = [], []
         for writing in writings:
             key = hash((writing.subject, fingerprint(writing)))

@@ -3,12 +3,14 @@
     rv        the revision
     hd        the head: the format, the detector's state and the newest moods
     er        the time of the last erasure
-    f0 … f_   the fingerprints of its writings, in 64 buckets
+    ea        the fingerprints of its first 256 writings
+    f0 … f_   those of later ones, in 64 buckets
     s0 … sv   its series
-    a0 … aj   its last 20 alerts, in a ring
+    a0 … aj   its last 20 alerts, compressed, in a ring
     i0 … i_   only from format 1: see `format_1.py`
 
-A writing reads and writes the head and one bucket, so it costs the same however long the history is.
+A writing reads the head, `ea` and one bucket, so it costs the same however long the history is. Redis spends about 60
+bytes on each field, so buckets from the start would be half of an ordinary subject's memory.
 """
 
 from msgspec import Struct, msgpack
@@ -16,6 +18,7 @@ from xxhash import xxh3_64_digest
 
 from agents.detection.packing import pack, unpack
 from agents.detection.state import State
+from agents.store.compression import compress, decompress
 from agents.store.hashes import FORMAT, HEAD, REVISION, Fields, Write, decode_head, encode, numbered_fields, subject_key
 from agents.store.series import CHUNK_FIELDS, CHUNK_WRITINGS, Chunk, Point, read_series
 from streams.codec import decode_alert
@@ -23,9 +26,11 @@ from streams.kafka.control import Erasure
 from streams.records import Alert
 
 ERASED = b"er"
+EARLIEST = b"ea"
 ALERT_FIELDS = numbered_fields("a", 20)
 _BUCKET_FIELDS = numbered_fields("f", 64)
 _FINGERPRINT_BYTES = 8
+_EARLIEST_BYTES = 256 * _FINGERPRINT_BYTES
 # A bucket gets 94 of the last 6,000 fingerprints on average, and over 174 of them less than once in a billion.
 _BUCKET_BYTES = 174 * _FINGERPRINT_BYTES
 
@@ -45,7 +50,7 @@ _HEADS = msgpack.Decoder(SubjectHead)
 
 
 def bucket_of(fingerprint: bytes) -> bytes:
-    """The field that must be loaded to remember this fingerprint, or to look for it."""
+    """The field that must be loaded, beside `EARLIEST`, to remember this fingerprint or to look for it."""
     return _BUCKET_FIELDS[fingerprint[0] % len(_BUCKET_FIELDS)]
 
 
@@ -78,15 +83,21 @@ class History:
         return read_series(self.fields, self.head.newest_chunk)
 
     def alerts(self) -> list[Alert]:
-        alerts = (decode_alert(stored) for name in ALERT_FIELDS if (stored := self.fields.get(name)))
+        alerts = (decode_alert(decompress(stored)) for name in ALERT_FIELDS if (stored := self.fields.get(name)))
         return sorted(alerts, key=lambda alert: (alert.writings_seen, alert.condition))
 
     def is_deleted(self, writing_id: str) -> bool:
         mark = deletion_mark(writing_id)
-        return mark in (self.fields.get(bucket_of(mark)) or b"")
+        return any(mark in (self.fields.get(name) or b"") for name in (EARLIEST, bucket_of(mark)))
 
     def add_fingerprint(self, fingerprint: bytes) -> bool:
         """Whether the fingerprint is new. A full bucket forgets its oldest."""
+        earliest = self._changes.get(EARLIEST) or self.fields.get(EARLIEST) or b""
+        if fingerprint in earliest:
+            return False
+        if len(earliest) < _EARLIEST_BYTES:
+            self._changes[EARLIEST] = earliest + fingerprint
+            return True
         name = bucket_of(fingerprint)
         bucket = self._changes.get(name) or self.fields.get(name) or b""
         if fingerprint in bucket:
@@ -110,12 +121,12 @@ class History:
             chunk.rows += row
             return
         if chunk:
-            self._changes[CHUNK_FIELDS[head.chunks % len(CHUNK_FIELDS)]] = encode(chunk)
+            self._changes[CHUNK_FIELDS[head.chunks % len(CHUNK_FIELDS)]] = compress(encode(chunk))
             head.chunks += 1
         head.newest_chunk = Chunk(seen, model, conditions, row)
 
     def add_alert(self, alert: bytes) -> None:
-        self._changes[ALERT_FIELDS[self.head.alerts % len(ALERT_FIELDS)]] = alert
+        self._changes[ALERT_FIELDS[self.head.alerts % len(ALERT_FIELDS)]] = compress(alert)
         self.head.alerts += 1
 
     def write(self, digest: str, state: State | None, expires_ms: int = 0) -> Write:

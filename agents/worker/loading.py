@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from agents.store import format_1
 from agents.store.hashes import HEAD, Fields
-from agents.store.history import History, bucket_of, deletion_mark
+from agents.store.history import EARLIEST, History, bucket_of, deletion_mark
 from agents.store.positions import Position
 from agents.store.store import Store
 from agents.worker.batch import Batch
@@ -14,7 +14,7 @@ Stored = tuple[dict[int, Position], dict[str, Fields]]
 
 async def load(store: Store, batch: Batch) -> Stored:
     """The positions of the batch's partitions, and by digest the fields of its subjects that `plan_commit` reads."""
-    buckets: defaultdict[str, set[bytes]] = defaultdict(set)
+    buckets: defaultdict[str, set[bytes]] = defaultdict(lambda: {EARLIEST})
     for one in batch.arrivals:
         buckets[one.digest].add(bucket_of(one.fingerprint))
     for one in batch.deletions:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from agents.detection.state import State
 from agents.store.format_1 import may_have_ids
 from agents.store.hashes import HEAD, REVISION
-from agents.store.history import History
+from agents.store.history import History, deletion_mark
 from agents.store.positions import OUTBOX, Message, Position, read_position
 from streams.codec import encode
 from streams.kafka.control import Erasure
@@ -38,6 +38,24 @@ def test_the_last_6000_writings_are_known_as_repeats_and_no_new_one_is_ever_take
     add(stored := {}, range(1, 20_001))
     assert not any(History(stored).add_fingerprint(nth(n)) for n in range(14_001, 20_001))
     assert all(History(stored).add_fingerprint(nth(-n)) for n in range(2000))
+
+
+@settings(derandomize=True, max_examples=20, deadline=None)
+@given(st.lists(st.integers(1, 200), min_size=1, max_size=5))
+def test_repeats_and_deletions_are_known_on_both_sides_of_the_move_to_buckets(sizes):
+    stored, total = {}, 0
+    for size in sizes:
+        add(stored, range(total + 1, (total := total + size) + 1))
+        (history := History(stored)).add_fingerprint(deletion_mark(f"gone-{total}"))
+        stored |= written(history)
+        assert History(stored).is_deleted(f"gone-{total}")
+    assert not any(History(stored).add_fingerprint(nth(n)) for n in range(1, total + 1))
+    assert not History(stored).is_deleted("kept")
+
+
+def test_a_hundred_writings_take_five_fields():
+    add(stored := {}, range(1, 101), conditions=("a", "b", "c"))
+    assert len(stored) == 5 and sum(map(len, stored.values())) < 2000
 
 
 def test_a_hash_and_what_a_writing_changes_of_it_stop_growing():
