@@ -13,8 +13,8 @@ from streams.errors import StreamError
 from streams.kafka import clients, control
 from streams.kafka.alerts import follow_alerts, read_alerts
 from streams.kafka.control import control_reader, subject_digest
-from streams.kafka.identity import NO_ID
 from streams.kafka.erasures import announce_erasure, tidy_erasures
+from streams.kafka.identity import NO_ID
 from streams.kafka.offsets import describe_writings
 from streams.kafka.topics import ensure_topics
 from tests.brokers import publish
