@@ -1,6 +1,5 @@
 """The corpus and its labels, as every command takes them."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -98,7 +97,7 @@ def corpus_at(path: Path, given: CorpusOptions, deletions: bool = False) -> "Cor
     positive = given.positive if isinstance(given, LabelledOptions) else None
     options = Options(
         parse_columns(given.column or []),
-        _encoding(given.encoding),
+        given.encoding,
         given.dates,
         given.skip_broken,
         deletions,
@@ -159,11 +158,3 @@ def open_labels(labels: list[str] | None, path: Path, given: CorpusOptions | Non
             raise CommandError(f"--labels names {condition} twice")
         found[condition] = condition_labels(corpus, condition, file, only_one=len(arguments) == 1)
     return found
-
-
-def _encoding(name: str | None) -> str | None:
-    try:
-        codecs.lookup(name or "utf-8")
-    except LookupError:
-        raise CommandError(f"--encoding {name} is not a known encoding: try cp1252, latin-1 or utf-16") from None
-    return name

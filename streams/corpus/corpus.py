@@ -2,6 +2,7 @@
 
 import io
 import logging
+import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
@@ -17,14 +18,13 @@ from streams.corpus.files import File, is_collection, open_files
 from streams.corpus.live import as_they_arrive, is_live, read_live
 from streams.corpus.ordering import by_subject
 from streams.corpus.readers.formats import is_label_file, may_hold_writings, read_file
-from streams.corpus.readers.reading import NotACorpus, Options, Reading
+from streams.corpus.readers.reading import Deleted, NotACorpus, Options, Reading, UnreadTable
 from streams.corpus.readers.records.reader import read_rows
-from streams.corpus.readers.tables import UnknownTable
 from streams.corpus.tally import Tally, some
 from streams.errors import StreamError
 from streams.records import Writing, fingerprint, writing_id
 
-__all__ = ["Corpus", "Options", "Rows", "read_corpus"]
+__all__ = ["Corpus", "Deleted", "Options", "Rows", "read_corpus"]
 
 _log = logging.getLogger(__name__)
 _ROWS = File(PurePosixPath("rows"), "the data", io.BytesIO, 0)
@@ -46,15 +46,21 @@ class Corpus:
         self._content_hash = 0
         # For each of `options.label_keys`, the labels as written, by place. A file's are all there once a writing is.
         self.labels: dict[str, dict[str, str]] = {}
+        # Deleted writings still come, as they reach a worker. A file's notices too are all there once a writing is.
+        self.deleted = Deleted()
 
     def __iter__(self) -> Iterator[Writing]:
         self.tally, self.found, self._content_hash = Tally(), 0, 0
         reading = Reading(self.options, self.tally, self._warn)
-        self.labels = reading.labels
+        self.labels, self.deleted = reading.labels, reading.deleted
         if not self.live:
             # Only the first pass warns: a later one would repeat the same warnings.
             self._warn = _log.debug
         return read_live(self.path, reading) if self.live else chain.from_iterable(self._ordered(reading))
+
+    def shown(self) -> Iterator[Writing]:
+        """The writings for any use but scoring them: a deleted one has no words."""
+        return (self.deleted.hide(writing) for writing in self)
 
     def collecting(self, label_keys: Iterable[str]) -> Self:
         """The same corpus, which fills `labels` from these columns as it is read."""
@@ -115,9 +121,9 @@ class Corpus:
                     continue
                 try:
                     yield from self._hashed(read_file(file, reading))
-                except UnknownTable as error:
+                except UnreadTable as error:
                     if alone or not is_label_file(file):
-                        way_out = "" if alone else f". To pass it over, add --ignore {file.name.name}"
+                        way_out = "" if alone else f". To pass it over, add --ignore {shlex.quote(file.name.name)}"
                         raise StreamError(f"{error}{way_out}") from None
                 except NotACorpus as error:
                     if not is_label_file(file):
@@ -152,7 +158,7 @@ class Rows(Corpus):
 
 def read_corpus(path: Path | str, options: Options | None = None, warn: Callable[[str], None] = _log.warning) -> Corpus:
     """`-` is standard input. `warn` hears of each broken writing that is skipped."""
-    path = Path(path)
+    path = Path(path).expanduser()
     if not is_live(path) and not path.exists():
         raise StreamError(f"cannot read {path}: no such file or folder")
     return Corpus(path, options or Options(), warn)

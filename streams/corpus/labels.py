@@ -11,7 +11,7 @@ from streams.corpus.files import File, is_collection, open_files
 from streams.corpus.label_files import read_label_file
 from streams.corpus.label_words import LABEL_NAMES, LabelWords
 from streams.corpus.readers.formats import RECORDS, is_label_file, may_hold_writings, read_file
-from streams.corpus.readers.reading import NotACorpus, Options, Reading
+from streams.corpus.readers.reading import NotACorpus, Options, Reading, UnreadTable
 from streams.corpus.tally import Tally, some
 from streams.errors import StreamError
 
@@ -23,7 +23,7 @@ def read_labels(
     path: Path | str, encoding: str | None = None, condition: str = "", positive: Iterable[str] = ()
 ) -> dict[str, int]:
     """A label file, which may lie in an archive (`corpus.zip/labels.txt`), or a corpus that holds its labels."""
-    path, options = Path(path), Options(encoding=encoding, positive=tuple(positive))
+    path, options = Path(path).expanduser(), Options(encoding=encoding, positive=tuple(positive))
     if is_collection(path) or path.suffix.lower() in RECORDS:
         return find_labels(read_corpus(path, options), condition)
     archive = next((parent for parent in path.parents if parent.is_file()), None)
@@ -124,7 +124,7 @@ def _read_class_folders(files: list[File], options: Options) -> dict[str, int]:
         if not folders:
             continue
         label = int(folders[-1].lower().startswith("pos"))
-        with suppress(NotACorpus):
+        with suppress(NotACorpus, UnreadTable):
             for subject in {writing.subject for writing in read_file(file, reading)}:
                 if labels.setdefault(subject, label) != label:
                     raise StreamError(f"{file.shown}: its subject is in a positive and in a negative folder")

@@ -3,13 +3,16 @@
 import codecs
 import re
 from collections.abc import Iterator
+from io import StringIO
 from itertools import chain
 
 from lxml import etree
 
 from streams.corpus.files import File
 from streams.corpus.ordering import undo_newest_first
-from streams.corpus.readers.reading import NotACorpus, Reading, subject_name
+from streams.corpus.readers.columns import role_of
+from streams.corpus.readers.reading import NotACorpus, Reading, UnreadTable, subject_name
+from streams.corpus.readers.unread import is_prose
 from streams.errors import Malformed, StreamError
 from streams.records import Writing
 from streams.times import Times
@@ -20,7 +23,13 @@ MAX_XML_MARKS = 2_000_000
 
 _CHUNK = re.compile(r"chunk[ _-]?0*(\d+)", re.IGNORECASE)
 _Row = tuple[str, str, str]  # title, date, text
-_USUAL = ("TITLE", "DATE", "INFO", "TEXT")
+_FIELDS = ("TITLE", "DATE", "TEXT")
+_LAB_LAYOUT = etree.DTD(
+    StringIO(
+        "<!ELEMENT INDIVIDUAL (ID, WRITING+)> <!ELEMENT WRITING (TITLE, DATE, INFO, TEXT)>"
+        + "".join(f"<!ELEMENT {tag} (#PCDATA)>" for tag in ("ID", "INFO", *_FIELDS))
+    )
+)
 _CAUSES = {
     "ENCODING": "its bytes are not in the encoding that it declares (UTF-8 if none): name it with --encoding",
     "ENTITY": "an & starts no known entity: write it as &amp;",
@@ -41,17 +50,18 @@ def read_xml(file: File, reading: Reading) -> Iterator[Writing]:
             return iter(())
         raise StreamError(f"{file.shown} is empty")
 
-    individuals = list(_named(_parse(data, file, encoding), "INDIVIDUAL"))
-    if not individuals:
+    if writings := _in_lab_layout(file, reading, _parse(data, file, encoding, keep_blanks=False)):
+        return iter(undo_newest_first(writings))
+    root = _parse(data, file, encoding, keep_blanks=True)
+    if not (individuals := list(_named(root, "INDIVIDUAL"))):
+        if name := _name_with_text(root):
+            raise UnreadTable(f"{file.shown} holds text in {name}, but only eRisk's XML is read: export it as CSV")
         raise NotACorpus(f"{file.shown} holds no writings: it has no INDIVIDUAL element")
     return chain.from_iterable(_history(file, reading, individual) for individual in individuals)
 
 
 def _history(file: File, reading: Reading, individual: etree._Element) -> list[Writing]:
-    subject, name = subject_name(_subject(_id(individual).strip(), file)), str(file.name)
-    if reading.options.subject_from:
-        raise StreamError(f"{file.shown} names its own subject: leave out --subject-from")
-    _check_one_collection(subject, file, reading)
+    subject, name = _checked_subject(file, reading, individual), str(file.name)
     elements = list(_named(individual, "WRITING"))
     rows = list(map(_fields, elements))
     times = Times(reading.options.dates, lambda: (row[1] for row in rows if isinstance(row, tuple)))
@@ -69,10 +79,45 @@ def _history(file: File, reading: Reading, individual: etree._Element) -> list[W
     return undo_newest_first(writings)
 
 
-def _parse(data: bytes, file: File, encoding: str | None) -> etree._Element:
+def _in_lab_layout(file: File, reading: Reading, root: etree._Element) -> list[Writing] | None:
+    """Reads a file that is laid out just as the lab's are, a field at a time. None if anything needs a closer look."""
+    if root.tag != "INDIVIDUAL" or not _LAB_LAYOUT.validate(root):
+        return None
+    subject, name = _checked_subject(file, reading, root), str(file.name)
+    fields = [(one.text or "").strip() for one in root.iter(*_FIELDS)]
+    titles, dates, texts = fields[::3], fields[1::3], fields[2::3]
+    try:
+        times = list(map(Times(reading.options.dates, lambda: dates).parse, dates))
+    except Malformed:
+        return None
+    return reading.history(subject, titles, texts, times, [f"{name}#{nth}" for nth in range(1, len(texts) + 1)])
+
+
+def _checked_subject(file: File, reading: Reading, individual: etree._Element) -> str:
+    if reading.options.subject_from:
+        raise StreamError(f"{file.shown} names its own subject: leave out --subject-from")
+    subject = subject_name(_subject(_id(individual).strip(), file))
+    _check_one_collection(subject, file, reading)
+    return subject
+
+
+def _name_with_text(root: etree._Element) -> str | None:
+    """The first element or attribute that is named as a writing's text is, and holds prose."""
+    named = (pair for one in root.iter("*") for pair in ((etree.QName(one).localname, one.text or ""), *one.items()))
+    return next((name for name, value in named if role_of(name) == "text" and is_prose(value)), None)
+
+
+def _parse(data: bytes, file: File, encoding: str | None, keep_blanks: bool) -> etree._Element:
+    """It is quicker to drop the blanks between tags, but where a text has markup they are the spaces between words."""
     markup = data.lstrip()
     try:
-        parser = etree.XMLParser(encoding=encoding, resolve_entities=False, remove_comments=True, remove_pis=True)
+        parser = etree.XMLParser(
+            encoding=encoding,
+            resolve_entities=False,
+            remove_comments=True,
+            remove_pis=True,
+            remove_blank_text=not keep_blanks,
+        )
         # Blank lines are forbidden before a declaration only, and elsewhere they count towards line numbers.
         root = etree.fromstring(markup if markup.startswith(b"<?xml") else data, parser)
     except LookupError:
@@ -92,15 +137,10 @@ def _parse(data: bytes, file: File, encoding: str | None) -> etree._Element:
 
 def _fields(element: etree._Element) -> _Row | Malformed:
     """Fields may be absent, in another case or a namespace, or have markup inside."""
-    if len(element) == 4:
-        title, date, info, text = element
-        # The lab's own layout, which needs none of the checks below.
-        if (title.tag, date.tag, info.tag, text.tag) == _USUAL and not (len(title) or len(date) or len(text)):
-            return title.text or "", date.text or "", text.text or ""
     fields: dict[str, str] = {}
     for child in element:
         tag = _tag(child)
-        if tag in fields and tag in ("TITLE", "DATE", "TEXT"):
+        if tag in fields and tag in _FIELDS:
             return Malformed("wrong_type", f"the writing has more than one {tag}")
         fields[tag] = "".join(child.itertext()) if len(child) else child.text or ""
     if not fields.keys() & {"TEXT", "TITLE"} and (fields.keys() - {"DATE", "INFO"} or (element.text or "").strip()):

@@ -15,9 +15,9 @@ from typing import Any
 from streams.corpus.readers.columns import find_columns, plain, role_of
 from streams.errors import Malformed, StreamError
 
-_VALUES = ("subject", "text", "title", "time", "id", "url")
-_PARTS = (*_VALUES, "deleted", "bot", "label")
-_NESTED = frozenset({dict, list})
+VALUES = ("subject", "text", "title", "time", "id", "url")
+PARTS = (*VALUES, "deleted", "bot", "label")
+NESTED = frozenset({dict, list})
 _KNOWN_RECORDS = (  # the keys that mark each, and its fields
     ({"subject", "text"}, ("subject", "text", "title", "time", "id")),
     ({"author", "created_utc"}, ("author", "body", "selftext", "title", "created_utc", "id")),
@@ -30,8 +30,8 @@ def parse_columns(arguments: Iterable[str]) -> dict[str, str]:
     columns = {}
     for argument in arguments:
         part, equals, name = (piece.strip() for piece in argument.partition("="))
-        if not equals or part.lower() not in _PARTS:
-            raise StreamError(f"--column {argument} must be PART=NAME, where PART is one of {', '.join(_PARTS)}")
+        if not equals or part.lower() not in PARTS:
+            raise StreamError(f"--column {argument} must be PART=NAME, where PART is one of {', '.join(PARTS)}")
         columns[part.lower()] = name
     return columns
 
@@ -53,14 +53,14 @@ def own_record(record: Mapping[str, Any], chosen: Mapping[str, str]) -> dict[str
 
 
 def is_flat(record: Mapping[str, Any]) -> bool:
-    return _NESTED.isdisjoint(map(type, record.values()))
+    return NESTED.isdisjoint(map(type, record.values()))
 
 
 def parts_of(record: Mapping[str, Any], chosen: Mapping[str, str]) -> tuple[dict[str, Any], Mapping[str, list[str]]]:
     """The parts that a record has a key for, and those keys. Raises `Malformed` if two keys could be one part."""
-    flat = tuple(record if is_flat(record) else [key for key, one in record.items() if type(one) not in _NESTED])
+    flat = tuple(record if is_flat(record) else [key for key, one in record.items() if type(one) not in NESTED])
     own, keys = {}, _keys(flat, tuple(chosen.items()))
-    for part in _VALUES:
+    for part in VALUES:
         if part in chosen:
             if (value := first(record, chosen[part])) is not None or part in keys:
                 own[part] = value

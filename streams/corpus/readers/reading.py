@@ -1,28 +1,31 @@
 """What all readers share: the user's choices, the checks on each writing, and what to do with a broken one."""
 
+import codecs
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
+from itertools import repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 from unicodedata import normalize
 
 from msgspec.structs import replace
 
 from streams.codec import encode
 from streams.corpus.files import File
-from streams.corpus.readers.mapping import first
+from streams.corpus.readers.mapping import PARTS, first
 from streams.corpus.tally import Tally
 from streams.errors import Malformed, StreamError
-from streams.limits import CLOCK_SLACK, EARLIEST, MAX_RECORD_BYTES, check_writing, too_large
+from streams.limits import CLOCK_SLACK, EARLIEST, MAX_ID_LENGTH, MAX_RECORD_BYTES, check_writing, too_large
 from streams.records import Writing, writing_id
-from streams.times import Times
+from streams.times import DAY_FIRST, MONTH_FIRST, Times
 
 # JSON spends at most six bytes on a character, so a writing this short needs no measuring.
 _SURELY_FITS = MAX_RECORD_BYTES // 8
 _REPORTED = 20
+_REMEMBERED_SUBJECTS = 50_000
 # How platforms, pandas, R and SQL spell a deleted or missing author. Na and Nan are names, so those three keep a case.
 NO_VALUE = frozenset({"NA", "N/A", "#N/A", "NaN", "NaT", "nan", "NULL", "null", "None", "\\N", "-", "<NA>"})
 _NO_AUTHOR = re.compile(
@@ -34,11 +37,17 @@ _UNLABELLED = NO_VALUE - {"None"}  # which is a level of risk in some studies
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 _EXACT_FLOATS = 2**53
 _PACKED = re.compile(r"(\.(zip|tar|tgz|gz|bz2|xz|zst))+$", re.IGNORECASE)
+_TOTAL = re.compile(r"(grand |sub-?)?totals?|(gesamt)?summe|gesamt(ergebnis)?|total général", re.IGNORECASE)
+_LETTER = re.compile(r"[^\W\d_]")
 SUBJECT_SOURCES = ("file", "folder", "row")
 
 
 class NotACorpus(StreamError):
     """The file holds something else. Beside files that do hold writings, that is no error."""
+
+
+class UnreadTable(StreamError):
+    """The file holds text, or may do, in a form that cannot be read. It stops the run even beside other files."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +74,15 @@ class Options:
             raise StreamError(f"the subject can come from a file, folder or row, not from {self.subject_from!r}")
         if self.subject_from and self.columns.get("subject"):
             raise StreamError("--subject-from and --column subject both name the subject: give one")
+        if unknown := self.columns.keys() - PARTS:
+            raise StreamError(f"a writing has no part {min(unknown)!r}: name a column for one of {', '.join(PARTS)}")
+        if self.dates not in (None, DAY_FIRST, MONTH_FIRST):
+            raise StreamError(f"dates can be {DAY_FIRST} or {MONTH_FIRST}, not {self.dates!r}")
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except LookupError:
+            known = "try cp1252, latin-1 or utf-16"
+            raise StreamError(f"--encoding {self.encoding} is not a known encoding: {known}") from None
 
     @cached_property
     def chosen(self) -> Mapping[str, str]:
@@ -75,6 +93,31 @@ class Options:
 def subject_name(typed: str) -> str:
     """Without padding, and in Unicode's NFC form: macOS writes `é` as two characters, where others write one."""
     return typed.strip() if typed.isascii() else normalize("NFC", typed.strip())
+
+
+def is_total(cells: Iterable[str]) -> bool:
+    """Whether these are a spreadsheet's row of sums: the word `Total`, and otherwise only numbers and blanks."""
+    worded = list(filter(_LETTER.search, cells))
+    return len(worded) == 1 and bool(_TOTAL.fullmatch(worded[0].strip(" :")))
+
+
+class Deleted:
+    """The writings that their platform has deleted, by the notices in a corpus. Their words are not to be shown."""
+
+    def __init__(self) -> None:
+        self._keys: set[tuple[str, str]] = set()
+
+    def add(self, subject: str, id: str) -> None:
+        """A notice with an empty `subject` is for that id, whoever wrote it."""
+        if id:
+            self._keys.add((subject, id))
+
+    def __contains__(self, writing: Writing) -> bool:
+        return (writing.subject, writing.id) in self._keys or ("", writing.id) in self._keys
+
+    def hide(self, writing: Writing) -> Writing:
+        """The writing, without its words if it was deleted."""
+        return replace(writing, title="", text="") if self._keys and writing in self else writing
 
 
 def name_of(value: object, role: str) -> str:
@@ -92,7 +135,7 @@ class Reading:
     """One pass over a corpus. A reader makes each writing with `time` and `writing`, and reports a fault to `broken`.
 
     `xml_files` has the first XML file of each subject. `labels` has, for each of `options.label_keys` that occurs,
-    the labels as they were written, by their writing's place.
+    the labels as they were written, by their writing's place. `deleted` gathers the notices of deletion.
     """
 
     def __init__(self, options: Options, tally: Tally, warn: Callable[[str], None]) -> None:
@@ -101,7 +144,8 @@ class Reading:
         self._latest = datetime.now(UTC) + CLOCK_SLACK
         self.labels: dict[str, dict[str, str]] = {}
         self._sources: dict[str, File] = {}
-        self._subject: str | None = None  # the last one that passed its checks
+        self.deleted = Deleted()
+        self._subjects: dict[str, str] = {}  # those that passed their checks, by how they were typed
         self._warned_of_time = False
 
     def time(self, times: Times, value: object) -> datetime | None:
@@ -135,20 +179,49 @@ class Reading:
 
         With neither id nor time its id is empty, and the corpus gives it one later.
         """
-        if subject != self._subject:
-            subject = subject_name(subject)
-            if not self.options.subject_from and not self._is_a_person(subject):
-                return None
-            self._subject = subject
+        if not (subject := self._subjects.get(subject) or self._new_subject(subject, title, text)):
+            return None
         if "+" in id and _ROUNDED.fullmatch(id):
             id = ""
-        check_writing(subject, id)
+        elif len(id) > MAX_ID_LENGTH:
+            check_writing(subject, id)
         if time and not id:
             id = writing_id(subject, title, text, time, place)
         writing = Writing(subject, text, id, title, time, place, url)
         if len(text) + len(title) + len(url) > _SURELY_FITS and len(encode(writing)) + 32 > MAX_RECORD_BYTES:
             raise too_large()
         return writing
+
+    def history(
+        self, subject: str, titles: list[str], texts: list[str], times: Sequence[datetime | None], places: list[str]
+    ) -> list[Writing] | None:
+        """Many writings of one subject, with no ids, as `writing` makes them but in far less time.
+
+        Returns None, having counted nothing, if any of them needs the checks of `time` or `writing`.
+        """
+        if not texts or not all(times) or max(map(len, texts)) + max(map(len, titles)) > _SURELY_FITS:
+            return None
+        if min(cast(list[datetime], times)) < EARLIEST or max(cast(list[datetime], times)) > self._latest:
+            return None
+        if self.is_nobody(subject) or _ROUNDED.fullmatch(subject) or len(subject) > MAX_ID_LENGTH:
+            return None
+        ids = map(writing_id, repeat(subject), titles, texts, times, places)
+        return list(map(Writing, repeat(subject), texts, ids, titles, times, places))
+
+    def _new_subject(self, typed: str, title: str, text: str) -> str:
+        """The subject, or an empty string if the writing is to be skipped. Raises `Malformed`."""
+        subject = subject_name(typed)
+        if not self.options.subject_from:
+            if not self._is_a_person(subject):
+                return ""
+            if _TOTAL.match(subject) and is_total((subject, title, text)):
+                self.skip_total()
+                return ""
+        check_writing(subject, "")
+        if len(self._subjects) >= _REMEMBERED_SUBJECTS:
+            self._subjects.clear()
+        self._subjects[typed] = subject
+        return subject
 
     @staticmethod
     def is_nobody(subject: str) -> bool:
@@ -190,6 +263,8 @@ class Reading:
 
     def deletion(self, subject: str, id: str, place: str) -> Writing | None:
         """The notice that a writing was deleted, or None if such notices are skipped."""
+        subject = subject_name(subject)
+        self.deleted.add("" if self.is_nobody(subject) else subject, id)
         if not self.options.deletions:
             self.tally.skipped["deleted on their platform"] += 1
             return None
@@ -197,6 +272,9 @@ class Reading:
             raise Malformed("missing_field", "a deletion needs the id of the deleted writing")
         notice = self.writing(subject, "", id, "", None, place)
         return notice and replace(notice, deleted=True)
+
+    def skip_total(self) -> None:
+        self.tally.skipped["in a row of totals"] += 1
 
     def skip_bot(self) -> None:
         self.tally.skipped["by bots"] += 1

@@ -10,7 +10,7 @@ from streams.corpus.files import File
 from streams.corpus.readers.columns import Columns, find_columns, role_of
 from streams.corpus.readers.lines import MAX_LINE, lines, utf8
 from streams.corpus.readers.mapping import first, passes
-from streams.corpus.readers.reading import NO_VALUE, NotACorpus, Options, Reading
+from streams.corpus.readers.reading import NO_VALUE, NotACorpus, Options, Reading, UnreadTable, is_total
 from streams.corpus.readers.separators import separators_in, split_line
 from streams.corpus.readers.unread import is_prose, left_behind, suspects
 from streams.errors import Malformed, StreamError
@@ -21,12 +21,9 @@ TABLES = (".csv", ".tsv", ".tab")
 _NAME = re.compile(r"[\w.-]{1,40}( [\w.-]{1,20})?")
 _HEADER_WITHIN = 30
 _LONGEST_HEADER = 20_000
+_LONGEST_TOTAL = 200  # characters in a row of totals
 
 csv.field_size_limit(MAX_LINE)
-
-
-class UnknownTable(StreamError):
-    """The table holds text, under a header that does not say whose, or where."""
 
 
 def read_table(file: File, reading: Reading) -> Iterator[Writing]:
@@ -47,12 +44,20 @@ def read_table(file: File, reading: Reading) -> Iterator[Writing]:
     def rows() -> Iterator[tuple[int, list[str]]]:
         return _rows(file, options.encoding, header_line, separator)
 
+    def is_authored(row: list[str]) -> bool:
+        """Whether the one word in a row is what someone wrote."""
+        return len(row) >= needed and is_total([text(row)]) and bool(subject_from or subject(row))
+
     times = Times(options.dates, lambda: (time(row + [""] * width) for _, row in rows()))
     name, more = str(file.name), {part: keys for part, keys in options.columns.items() if part not in Columns._fields}
     for line, row in rows():
         try:
             if not (joined := "".join(row)).isascii():
                 utf8(joined)
+            # The word may stand in any column, and the row may lack cells.
+            if len(joined) < _LONGEST_TOTAL and "total" in joined.lower() and is_total(row) and not is_authored(row):
+                reading.skip_total()
+                continue
             if len(row) != width:
                 if len(row) < needed or any(cell.strip() for cell in row[width:]):
                     raise Malformed("wrong_type", f"the row has {len(row)} cells and the header {width}")
@@ -100,7 +105,7 @@ def _find_header(file: File, options: Options) -> tuple[int, str, list[str], Col
     # Any other file may be a note, which is all prose.
     is_table = file.suffix in TABLES or "\t" in next(lines(file, options.encoding), "").strip()
     if is_table and (column := _column_with_text(file, options.encoding)):
-        raise UnknownTable(f"{file.shown} holds text in {column}, but {cause}")
+        raise UnreadTable(f"{file.shown} holds text in {column}, but {cause}")
     raise NotACorpus(f"{file.shown} holds no writings: {cause}")
 
 

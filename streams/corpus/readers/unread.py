@@ -39,6 +39,8 @@ class Suspect(NamedTuple):
         """Whether `value` is text of its own, beside a writing's `text` and `title`."""
         if self.named_as_text:
             found = _WORDS[2].search(value) if text else value.lower() not in _NOT_WORDS and _LETTER.search(value)
+        elif value.isascii() and len(value.split(None, 1)) < 2:
+            return False
         else:
             found = _WORDS[4 if len(value) > len(text) else 8].search(value)
         return bool(found) and not (self.beside_text and text) and value.strip() not in f"{title} {text}"

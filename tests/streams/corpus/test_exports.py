@@ -232,3 +232,64 @@ def test_words_whose_meaning_is_unknown_are_listed(tmp_path, positive, cause):
     table = save(tmp_path, {"a.csv": "user,text,label\nada,Tea,ill\nbo,Hi,well\n"})
     with pytest.raises(StreamError, match=cause):
         find_labels(read_corpus(table, Options(positive=positive)))
+
+
+def test_a_collections_thread_counts_as_the_served_one_does(tmp_path):
+    def entry(user, hour, body, **more):
+        return {"user_id": user, "created_utc": f"2024-03-01 {hour}:00:00 UTC", "body": body, **more}
+
+    def thread(id, *entries):
+        first, *comments = ({**one, "target": one["user_id"] == "ada"} for one in entries)
+        return {"submission": first | {"submission_id": id, "title": f"Title {id}"}, "comments": comments}
+
+    threads = [
+        thread("s0", entry("zed", "09", "Not hers")),
+        thread("s1", entry("zed", 10, "His"), entry("ada", 11, "One"), entry("cy", 12, "No"), entry("ada", 13, "Two")),
+        thread("s2", entry("ada", 14, "Three"), entry("ada", 15, "[removed]"), entry("ada", 16, "Four")),
+    ]
+    corpus = read_corpus(save(tmp_path, {"subject_7.json": json.dumps(threads)}))
+    assert [(one.subject, one.id, one.time.hour, one.title, one.text) for one in corpus] == [
+        ("ada", "s0", 9, "", ""),
+        ("ada", "s1", 11, "", "One\n\nTwo"),
+        ("ada", "s2", 14, "Title s2", "Three\n\nFour"),
+    ]
+    assert corpus.tally.skipped == {"by others in the subjects' threads": 3}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("May posts.xlsx", b"PK\3\4"),
+        ("posts with labels.ods", b"PK\3\4"),
+        ("posts.sav", b"$FL2"),
+        ("forum.sqlite.gz", b""),
+        ("Posts.xml", f'<posts><row OwnerUserId="1" Body="{LONG}"/></posts>'),
+    ],
+)
+def test_a_table_that_cannot_be_read_stops_the_run_until_it_is_ignored(tmp_path, name, content):
+    files = {"a.jsonl": as_lines([ADA]), "labels.xlsx": b"PK\3\4", "about.xml": "<about>Tea</about>", name: content}
+    with pytest.raises(StreamError, match=f"{name}.*CSV.*--ignore '?{name}") as caught:
+        read(tmp_path, files)
+    assert "marker" not in str(caught.value)
+    assert read(tmp_path, files, ignore=(name,))[0] == [("ada", "Tea")]
+
+
+@pytest.mark.parametrize(
+    "total", [",Total,,,7", "Total,,,,7", ",,Grand Total:,2,7", "2,TOTAL,2,2,7.5", "Total,2", ",Summe,,,"]
+)
+def test_a_row_of_totals_is_counted_and_is_nobody(tmp_path, total):
+    table = f"id,user,date,text,likes\n1,Total,2024-01-31,Tea,3\n2,7,2024-01-31,total,4\n{total}\n"
+    writings, tally = read(tmp_path, {"a.csv": table})
+    assert writings == [("7", "total"), ("Total", "Tea")]
+    assert tally.skipped == {"in a row of totals": 1}
+
+
+def test_a_row_of_totals_is_nobody_in_records_either(tmp_path):
+    writings, tally = read(tmp_path, {"a.jsonl": as_lines([ADA, {"author": "Total", "body": None}])})
+    assert (writings, tally.skipped.total()) == ([("ada", "Tea")], 1)
+
+
+@pytest.mark.parametrize("options", [{"dates": "monthfirst"}, {"columns": {"txt": "body"}}, {"encoding": "ansi-ish"}])
+def test_a_mistyped_option_is_refused(options):
+    with pytest.raises(StreamError, match=r"monthfirst|txt|ansi-ish"):
+        Options(**options)

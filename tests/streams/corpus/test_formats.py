@@ -63,8 +63,9 @@ def threads(rows):
         return {"user_id": subject, "title": title, "body": text, "created_utc": f"{time} UTC", "target": True}
 
     other = entry("someone", rows[0][1], "", "Not the subject's") | {"target": False}
-    first, *rest = (entry(*row) for row in rows)
-    return json.dumps([{"submission": first, "comments": [other]}, {"submission": other, "comments": rest}], indent=2)
+    opened = [{"submission": entry(*row), "comments": [other]} for row in rows]
+    replied = [{"submission": other, "comments": [entry(*row)]} for row in rows]
+    return json.dumps([opened[n] if title else replied[n] for n, (_, _, title, _) in enumerate(rows)], indent=2)
 
 
 def long_window(data):

@@ -11,12 +11,14 @@ from streams.codec import decode_json, explain
 from streams.corpus.files import File
 from streams.corpus.readers.lines import lines, open_text, utf8
 from streams.corpus.readers.reading import Options, Reading
-from streams.corpus.readers.records.reader import Parts, RecordReader
+from streams.corpus.readers.records.reader import RecordReader
+from streams.corpus.readers.records.shapes import Parts
 from streams.errors import Malformed, StreamError
 from streams.records import Writing
 
 MAX_DOCUMENT_BYTES = 256 * 2**20
 MAX_DOCUMENT_VALUES = 8_000_000
+_MOST_MISSES = 16  # records in a row that fit no short cut, after which none is tried
 
 
 class _Own(Struct, gc=False, forbid_unknown_fields=True):
@@ -78,7 +80,7 @@ def read_json_document(file: File, reading: Reading) -> Iterator[Writing]:
 
     def records() -> Iterator[tuple[int, Any]]:
         decode = _Decoding(reading.options, live=False)
-        return enumerate((decode(bytes(item).decode(errors="surrogateescape")) for item in items), 1)
+        return enumerate(map(decode, map(bytes, items)), 1)
 
     return iter(RecordReader(file, reading, records, "record"))
 
@@ -87,21 +89,24 @@ class _Decoding:
     """Turns one file's records into what a `RecordReader` takes. Once a short cut works, no other is tried."""
 
     def __init__(self, options: Options, live: bool) -> None:
-        self._live = live
+        self._live, self._misses = live, 0
         self._short_cuts: list[Callable[[bytes], Parts | None]] = []
         if not options.chosen:
             self._short_cuts = [_own_parts] if options.label_keys else [_own_parts, _reddit_parts]
 
-    def __call__(self, record: str) -> Any:
+    def __call__(self, record: str | bytes) -> Any:
         try:
-            value = utf8(record)
+            value = utf8(record) if isinstance(record, str) else record
             for short_cut in self._short_cuts:
                 try:
                     if parts := short_cut(value):
-                        self._short_cuts = [short_cut]
+                        self._short_cuts, self._misses = [short_cut], 0
                         return parts
                 except ValidationError:
                     pass
+            self._misses += 1
+            if self._misses == _MOST_MISSES:
+                self._short_cuts = []
             # A file's record may be a whole thread, larger and deeper than one on the topic.
             return decode_json(_ANY, value) if self._live else _ANY.decode(value)
         except Malformed as error:

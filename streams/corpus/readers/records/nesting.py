@@ -9,11 +9,12 @@ from streams.corpus.readers.columns import plain, role_of
 from streams.corpus.readers.mapping import is_flat, parts_of
 from streams.corpus.readers.reading import Options
 
-_REPLIES = frozenset({"replies", "comments", "children", "responses", "answers", "messages", "posts"})
+REPLIES = frozenset({"replies", "comments", "children", "responses", "answers", "messages", "posts"})
 # What a writing quotes, shares or attaches. It may have an author and text, but is no writing of the corpus.
 _NOT_REPLIES = re.compile(r"quot|retweet|reblog|repost|referenc|parent|root|replyto|attach|embed|media|card|file|edit")
 # Under these keys, an object that stands for one author lists that author's own writings.
 _HISTORIES = frozenset({"posts", "writings", "tweets", "submissions"})
+AUTHOR_OBJECTS = frozenset({"account", "sender"})  # keys of an author, besides the usual names of a subject
 # Of an author that is an object. A handle is one person's, and a name may not be.
 _AUTHOR_KEYS = ("screenname", "acct", "username", "handle", "login", "name", "id")
 
@@ -65,7 +66,7 @@ def _within(context: _Context, key: str, parts: Mapping[str, Any], is_writing: b
     """The context of what an object holds under `key`, or None if no writing is to be looked for there."""
     if not (is_writing or context.is_aside):
         return _Context(False, context.is_reply, author=parts.get("subject") if key in _HISTORIES else None)
-    if is_writing and key in _REPLIES:
+    if is_writing and key in REPLIES:
         return _Context(False, is_reply=True)
     return None if _NOT_REPLIES.search(key) or role_of(key) else _Context(False, is_aside=True)
 
@@ -76,7 +77,7 @@ def author_name(author: Mapping[str, Any]) -> Any:
 
 
 def _author_object(inner: Mapping[str, Any]) -> dict[str, Any]:
-    named = (one for key, one in inner.items() if role_of(key) == "subject" or plain(key) in ("account", "sender"))
+    named = (one for key, one in inner.items() if role_of(key) == "subject" or plain(key) in AUTHOR_OBJECTS)
     authors = [one for one in named if isinstance(one, dict)]
     return {"subject": authors[0]} if len(authors) == 1 else {}
 

@@ -10,14 +10,14 @@ from streams.corpus.readers.columns import not_found
 from streams.corpus.readers.lines import utf8
 from streams.corpus.readers.mapping import is_flat, passes
 from streams.corpus.readers.reading import NotACorpus, Reading, name_of
-from streams.corpus.readers.records.erisk_json import is_thread, read_thread
+from streams.corpus.readers.records.erisk_json import Threads, is_thread
 from streams.corpus.readers.records.nesting import Found, author_name, walk
+from streams.corpus.readers.records.shapes import Parts, Shapes
 from streams.corpus.readers.unread import inner_texts, is_prose, is_whole_of, left_behind, unread_key
 from streams.errors import Malformed, StreamError
 from streams.records import Writing
 from streams.times import Times
 
-Parts = tuple[Any, Any, Any, Any, Any, Any, bool]  # subject, text, title, time, id, url, deleted
 # Each record with its number: a JSON value, its `Parts` if they are known already, or what is wrong with it.
 Records = Callable[[], Iterable[tuple[int, Any]]]
 
@@ -76,29 +76,35 @@ class RecordReader:
         self._warned: set[str] = set()
 
     def __iter__(self) -> Iterator[Writing]:
-        empty = True
+        empty, shapes = True, Shapes(self.options)
+        threads = Threads(self.file, self.reading, self._times)
         for number, record in self.records():
             empty = False
             try:
-                if type(record) is tuple:
-                    self._has_writings = True
-                    if writing := self._writing(record, f"{self.name}:{number}"):
+                if parts := record if type(record) is tuple else type(record) is dict and shapes.parts(record):
+                    self._has_writings, place = True, f"{self.name}:{number}"
+                    if self.options.label_keys and record is not parts:
+                        self.reading.keep_labels(record, place)
+                    if writing := self._writing(parts, place):
                         yield writing
                 elif isinstance(record, Malformed):
                     raise record
                 elif type(record) is dict and is_thread(record):
                     self._has_writings = True
-                    yield from read_thread(record, self.file, str(number), self.reading, self._times)
+                    yield from threads.read(record, number)
                 else:
                     yield from self._nested(record, number)
             except Malformed as error:
                 self.reading.broken(self._where(number), error)
+        yield from threads.without_their_subject()
         if not empty:
             self._judge_the_rest()
 
     def _nested(self, record: object, number: int) -> Iterator[Writing]:
         count, has_author = 0, False
         for found in walk(record, self.options, listed=bool(self.unit)):
+            if found.parts["deleted"] and "subject" not in found.parts and type(found.parts.get("id")) in (str, int):
+                self.reading.deleted.add("", str(found.parts["id"]))
             if not found.is_writing:
                 has_author |= found.record is record and "subject" in found.parts
                 self._look_for_text(found, number)
@@ -144,8 +150,10 @@ class RecordReader:
         subject, text, title, time, id, url, deleted = parts
         if self._subject_from:
             subject = self._subject_from(place)
-        if type(subject) is not str or type(id) is not str:
-            subject, id = name_of(subject, "subject"), name_of(id, "id")
+        if type(subject) is not str:
+            subject = name_of(subject, "subject")
+        if type(id) is not str:
+            id = "" if id is None else name_of(id, "id")
         if deleted:
             return self.reading.deletion(subject, id, place)
         text, title = text if type(text) is str else _words(text), "" if title is None else _words(title)
