@@ -78,6 +78,7 @@ class Settings(BaseSettings):
     webhook: str | None = Field(default=None, repr=False)
     notify: Annotated[list[str], NoDecode] = Field(default=[], repr=False)
     webhook_secret: str = Field(default="", repr=False)
+    erisk_url: str = ""
     erisk_token: str = Field(default="", repr=False)
 
     @property

@@ -136,7 +136,7 @@ def _placed_in(corpus: Corpus, alerts: list[Alert], kafka: Kafka) -> list[Alert]
         return alerts
     versions: dict[tuple[str, str], dict[bytes, str]] = {}
     for writing in corpus:
-        if (key := (writing.subject, writing.id)) in wanted:
+        if (key := (writing.subject, writing.id)) in wanted and not writing.deleted:
             versions.setdefault(key, {})[fingerprint(writing)] = writing.place
     places, edited = {}, []
     for alert in alerts:

@@ -59,7 +59,7 @@ def train(
         ordinary = []
         if request.ordinary:
             with watch(request.ordinary) as writings:
-                ordinary = [(one.title, one.text) for one in writings]
+                ordinary = [(one.title, one.text) for one in writings.shown()]
         return adapt(job, start, ordinary, request.home, request.device, note)
 
     from model_store.scorer import choose_device
@@ -134,7 +134,7 @@ def _read(corpus: Corpus, labels: Sequence[LabelSource], form: jobs.Form, watch:
     }
     corpus = corpus.collecting([key for some in keys.values() for key in some])
     with watch(corpus) as writings:
-        read = jobs.Corpus.read(corpus.path.resolve().name, writings, form)
+        read = jobs.Corpus.read(corpus.path.resolve().name, writings.shown(), form)
     return read._replace(writing_labels={condition: writing_labels(corpus, some) for condition, some in keys.items()})
 
 

@@ -70,7 +70,7 @@ def train(
         settings,
         _bundle(start_from, home) if start_from else None,
         retrain,
-        Path(general_text) if general_text else None,
+        Path(general_text).expanduser() if general_text else None,
         None if ordinary is None else as_corpus(ordinary),
         device,
     )
@@ -111,34 +111,25 @@ def evaluate(
 
     `text` keeps the writings behind alerts, for the report.
     """
-    from moodstream.evaluation.of_bundle import evaluate_bundle
+    from moodstream.evaluation.of_bundle import Candidate, evaluate_bundles
 
-    writings = as_corpus(corpus)
-    labelled = subject_labels(labels, writings)
+    def candidate(one: Named) -> Candidate:
+        options = (one.decider, one.budget, one.device) if isinstance(one, Model) else ()
+        return Candidate(_bundle(one, home), *options)
 
-    def measured(one: Named) -> Evaluation:
-        decider, budget, device = (one.decider, one.budget, one.device) if isinstance(one, Model) else (None,) * 3
-        return evaluate_bundle(
-            _bundle(one, home),
-            writings,
-            labelled,
-            decider=decider,
-            budget=budget,
-            device=device,
-            rounds=rounds,
-            text=text,
-        )
-
-    if isinstance(model, list | tuple) and not model:
+    models = model if isinstance(model, list | tuple) else [model]
+    if not models:
         raise CommandError("the list of models is empty")
-    with _tallied(writings):
-        return Comparison(list(map(measured, model))) if isinstance(model, list | tuple) else measured(model)
+    with _tallied(as_corpus(corpus)) as writings:
+        labelled = subject_labels(labels, writings)
+        found = evaluate_bundles(list(map(candidate, models)), writings, labelled, rounds=rounds, text=text)
+    return Comparison(found) if isinstance(model, list | tuple) else found[0]
 
 
 def evaluate_alerts(corpus: Data, labels: LabelSources, alerts: str | Path) -> Evaluation:
     """Measure a file of alerts, from the topic or from another system."""
     with _tallied(as_corpus(corpus)) as writings:
-        path, labelled = Path(alerts), subject_labels(labels, writings)
+        path, labelled = Path(alerts).expanduser(), subject_labels(labels, writings)
         return evaluate_decisions(path.name, read_decisions(path, labelled), writings, labelled)
 
 

@@ -12,6 +12,7 @@ from moodstream.evaluation.comparison import Comparison
 from moodstream.evaluation.evaluation import Evaluation
 from moodstream.evaluation.figures import MEASURES
 from moodstream.preview import Preview
+from streams.corpus.corpus import Corpus
 from streams.corpus.readers.mapping import parts_of
 from streams.corpus.readers.records.reader import as_json
 from streams.records import Alert, Writing
@@ -39,7 +40,7 @@ def to_frame(results: Iterable[Alert | Step | Writing] | Evaluation | Comparison
         return _frame(_measures(results))
     if isinstance(results, Preview):
         return _frame([_row(one) | {"model": name} for name, some in results.alerts.items() for one in some], _ALERT)
-    return _frame(map(_row, results), _ALERT)
+    return _frame(map(_row, results.shown() if isinstance(results, Corpus) else results), _ALERT)
 
 
 def outcomes(evaluation: Evaluation | Comparison) -> "pd.DataFrame":

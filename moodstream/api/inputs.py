@@ -1,6 +1,5 @@
 """What the API takes: paths, rows, data frames and labels. Whatever the form, one reader turns it into writings."""
 
-import os
 import sys
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeGuard, Union
 
 import msgspec
 
-from agents.defaults import DEFAULT_HOME
 from model_store.bundle import Bundle
 from model_store.store import find_bundle
 from moodstream.errors import CommandError
@@ -131,7 +129,9 @@ def subject_labels(labels: LabelSources, corpus: Corpus) -> Labels:
 
 
 def store_at(home: str | Path | None) -> Path:
-    return Path(home or os.environ.get("MOODSTREAM_HOME") or DEFAULT_HOME)
+    from agents.settings import load_settings  # slow to import
+
+    return Path(home) if home else load_settings().home
 
 
 def bundle_named(name: str | Path | None, home: str | Path | None) -> Bundle:
@@ -161,12 +161,14 @@ def _decoded(record: dict[str, Any]) -> Writing:
 
 
 def _words(given: object) -> tuple[str, ...]:
+    if given is None:
+        return ()
     return tuple(map(str, given)) if isinstance(given, Iterable) and not isinstance(given, str) else (str(given),)
 
 
 def _label_source(source: Any, corpus: Corpus) -> Path | dict[str, int] | None:
     if source is None or isinstance(source, str | Path):
-        return None if source is None else Path(source)
+        return None if source is None else Path(source).expanduser()
     if not hasattr(source, "items") or is_frame(source):
         raise CommandError("labels map each condition to a file, or to a mapping from subjects to 0 or 1")
     index = getattr(source, "index", None)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from model_store.bundle import Bundle
 from moodstream.api.frames import Step, like_input, to_frame
 from moodstream.api.inputs import Data, Writings, as_arrivals, as_corpus
-from streams.corpus.corpus import Corpus
+from streams.corpus.corpus import Corpus, Deleted
 from streams.corpus.tally import counted
-from streams.records import Alert
+from streams.records import Alert, Writing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,14 +51,15 @@ class Model:
     def feed(self, writings: Writings) -> list[Alert]:
         """The alerts that these writings raise, after all that were fed before. A repeat counts once, and warns."""
         # Kept on the model, so that a call which fails half-way leaves its alerts to the next.
-        for _, (outcome,) in self._run(writings):
+        for _, (outcome,) in self._run(writings, as_arrivals(writings)):
             self._raised += outcome.alerts
         alerts, self._raised = self._raised, []
         return alerts
 
     def steps(self, writings: Writings) -> Iterator[Step]:
         """`feed`, with every writing's moods. Writings are taken in batches as you iterate, so iterate to the end."""
-        return self._steps(self._run(writings))
+        arrivals = as_arrivals(writings)
+        return self._steps(self._run(writings, arrivals), arrivals)
 
     def detect(self, data: Data) -> "pd.DataFrame":
         """A row for each alert, from a fresh start. What was fed plays no part, and nothing is remembered."""
@@ -70,7 +71,7 @@ class Model:
     def score(self, data: Data) -> "pd.DataFrame":
         """`detect`, with a row for each writing. Given a frame, the result has its index and order."""
         corpus = as_corpus(data)
-        frame = to_frame(self._steps(self._afresh(corpus)))
+        frame = to_frame(self._steps(self._afresh(corpus), corpus))
         warn_of_skipped(corpus)
         return like_input(frame, corpus)
 
@@ -79,8 +80,8 @@ class Model:
 
         return Session(self.detector).run(corpus)
 
-    def _run(self, writings: Writings) -> Iterator["Scored"]:
-        arrivals, scored = as_arrivals(writings), 0
+    def _run(self, writings: Writings, arrivals: Corpus | list[Writing]) -> Iterator["Scored"]:
+        scored = 0
         for batch, outcomes in self._session.run(arrivals):
             scored += len(batch)
             yield batch, outcomes
@@ -95,15 +96,19 @@ class Model:
         elif not given and isinstance(writings, Iterator):
             _warn("The iterator gave no writings. If it was read before, make it again.")
 
-    def _steps(self, batches: Iterator["Scored"]) -> Iterator[Step]:
+    def _steps(self, batches: Iterator["Scored"], source: Corpus | list[Writing]) -> Iterator[Step]:
+        deleted = Deleted()
+        for notice in () if isinstance(source, Corpus) else (one for one in source if one.deleted):
+            deleted.add(notice.subject, notice.id)
         for batch, (outcome,) in batches:
+            deleted = source.deleted if isinstance(source, Corpus) else deleted
             alerts: dict[tuple[str, int], list[Alert]] = {}
             for alert in outcome.alerts:
                 alerts.setdefault((alert.subject, alert.writings_seen), []).append(alert)
             columns = (outcome.seen.tolist(), outcome.moods.tolist(), outcome.probabilities.tolist())
             for writing, seen, *scores in zip(batch, *columns, strict=True):
                 moods, probabilities = (dict(zip(self.conditions, one, strict=True)) for one in scores)
-                yield Step(writing, seen, moods, probabilities, alerts.get((writing.subject, seen), []))
+                yield Step(deleted.hide(writing), seen, moods, probabilities, alerts.get((writing.subject, seen), []))
 
 
 def _warn(message: str) -> None:

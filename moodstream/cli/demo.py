@@ -65,7 +65,7 @@ def demo(
         note("The sample's subjects are invented, and its writings model-written.")
     try:
         with ExitStack() as running:
-            with open_corpus(corpus or SAMPLE, reading) as writings:
+            with open_corpus(corpus or SAMPLE, reading, deletions=True) as writings:
                 pipeline = running.enter_context(start_pipeline(bundle, scoring.home, asdict(scoring)))
                 alerts = stream(writings, pipeline)
             if console:

@@ -1,3 +1,5 @@
+"""`moodstream erisk`."""
+
 from hashlib import sha256
 from typing import Annotated
 
@@ -16,14 +18,14 @@ erisk = Typer(help="Take part in the eRisk lab.", no_args_is_help=True, rich_mar
 @erisk.command()
 def submit(
     url: Annotated[
-        str,
+        str | None,
         Option(
             "--url",
             envvar="MOODSTREAM_ERISK_URL",
             metavar="URL",
             help="The task's base, before /getwritings or /getdiscussions.",
         ),
-    ],
+    ] = None,
     condition: Annotated[
         str | None, Option(metavar="NAME", help="The task's condition. Needed if the bundle has several.")
     ] = None,
@@ -59,7 +61,10 @@ def submit(
     from agents.settings import load_settings
     from streams.delivery.web import web_client
 
-    token = load_settings().erisk_token
+    settings = load_settings(erisk_url=url)
+    url, token = settings.erisk_url, settings.erisk_token
+    if not url:
+        raise CommandError("give the task's base URL with --url or MOODSTREAM_ERISK_URL")
     if not token:
         raise CommandError("set MOODSTREAM_ERISK_TOKEN to your team's token")
     deciders = [name.strip() for names in decider or () for name in names.split(",")]

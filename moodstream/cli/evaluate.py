@@ -1,6 +1,5 @@
 """`moodstream evaluate`."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -20,7 +19,7 @@ def evaluate(
         Path | None, Option(metavar="FILE.html", help="Also write a page with charts and subjects' timelines.")
     ] = None,
     text: Annotated[
-        bool, Option("--text", help="Put the writings behind each alert in the report, shaded by attention.")
+        bool, Option("--text", help="Put the writings behind each alert in the report, unless they were deleted.")
     ] = False,
     alerts: Annotated[
         Path | None,
@@ -62,6 +61,7 @@ def evaluate(
     """
     import json
 
+    from agents.settings import load_settings
     from model_store.store import find_bundle
     from moodstream.evaluation.comparison import Comparison
     from moodstream.evaluation.evaluation import Evaluation
@@ -81,17 +81,11 @@ def evaluate(
                 alerts.name, read_decisions(alerts, labelled, reading.encoding), writings, labelled
             )
         else:
-            bundles = [find_bundle(home, name) for name in model or [os.environ.get("MOODSTREAM_MODEL", "")]]
-            from moodstream.evaluation.of_bundle import evaluate_bundle
+            bundles = [find_bundle(home, name) for name in model or [load_settings().model or ""]]
+            from moodstream.evaluation.of_bundle import Candidate, evaluate_bundles
 
-            # A pipe can be read only once.
-            source = list(writings) if writings.live and len(bundles) > 1 else writings
-            found = [
-                evaluate_bundle(
-                    bundle, source, labelled, decider=decider, budget=budget, device=device, rounds=rounds, text=text
-                )
-                for bundle in bundles
-            ]
+            candidates = [Candidate(bundle, decider, budget, device) for bundle in bundles]
+            found = evaluate_bundles(candidates, writings, labelled, rounds=rounds, text=text)
             evaluation = Comparison(found) if len(found) > 1 else found[0]
     print(json.dumps(evaluation.as_json(), indent=2) if as_json else evaluation, flush=True)
     if report:

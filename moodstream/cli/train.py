@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from agents.defaults import DEFAULT_HOME
-from moodstream.cli.corpus import CorpusOptions, LabelledOptions, corpus_at, label_arguments, watched
+from moodstream.cli.corpus import LabelledOptions, corpus_at, label_arguments, watched
 from moodstream.cli.options import Device, Home, Json, with_option_groups
 from moodstream.errors import CommandError
 
@@ -121,7 +121,7 @@ def train(
         find_bundle(home, start_from) if start_from else None,
         retrain,
         general_text,
-        corpus_at(ordinary, CorpusOptions(skip_broken=reading.skip_broken)) if ordinary else None,
+        corpus_at(ordinary, reading) if ordinary else None,
         device,
         save_every,
     )

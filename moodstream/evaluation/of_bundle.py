@@ -1,6 +1,7 @@
 """Evaluate every decider of a bundle in one encoder pass."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,35 +15,45 @@ from moodstream.evaluation.passages import Passage, passage
 from moodstream.evaluation.recording import Recording, record
 from moodstream.evaluation.results import Cohort, Labels, Result, Run, Timeline, flag_everyone, measured
 from moodstream.evaluation.urgency import Urgency
+from streams.corpus.corpus import Corpus
 from streams.corpus.tally import some
 from streams.records import Alert, Writing
 
 RANKED_AFTER = (1, 100, 500, 1000)
 
 
-def evaluate_bundle(
-    bundle: Bundle,
-    writings: Iterable[Writing],
-    labels: Labels,
-    *,
-    decider: str | None = None,
-    budget: float | None = None,
-    device: str | None = None,
-    rounds: int | None = None,
-    text: bool = False,
-) -> Evaluation:
-    conditions = bundle.manifest.conditions
-    if unknown := [condition for condition in labels if condition not in conditions]:
-        raise CommandError(f"{bundle.label} has no condition {unknown[0]}: label one of {', '.join(conditions)}")
-    chosen = Detector(bundle, decider, budget, device, rounds=rounds)
-    others = [Detector(bundle, name, rounds=rounds, scorer=chosen.scorer) for name in NAMES if name != chosen.decider]
-    detectors = [chosen, *others]
-    recording = record(detectors, writings, {subject for one in labels.values() for subject in one}, text)
-    results = {
-        condition: _result(detectors, recording, condition, Cohort.of(condition, by_subject, recording.writings))
-        for condition, by_subject in labels.items()
-    }
-    return Evaluation(bundle.label, results, bundle.checksum, rounds, bundle.manifest.trained_on)
+class Candidate(NamedTuple):
+    """A bundle to evaluate, with the options of its leading decider."""
+
+    bundle: Bundle
+    decider: str | None = None
+    budget: float | None = None
+    device: str | None = None
+
+
+def evaluate_bundles(
+    candidates: Sequence[Candidate], corpus: Corpus, labels: Labels, *, rounds: int | None = None, text: bool = False
+) -> list[Evaluation]:
+    """Each from a fresh start. `text` keeps the writings behind alerts, unless they were deleted."""
+    for bundle in (one.bundle for one in candidates):
+        conditions = bundle.manifest.conditions
+        if unknown := [condition for condition in labels if condition not in conditions]:
+            raise CommandError(f"{bundle.label} has no condition {unknown[0]}: label one of {', '.join(conditions)}")
+    # A pipe can be read only once.
+    writings: Iterable[Writing] = list(corpus) if corpus.live and len(candidates) > 1 else corpus
+    evaluations = []
+    for bundle, decider, budget, device in candidates:
+        chosen = Detector(bundle, decider, budget, device, rounds=rounds)
+        others = (name for name in NAMES if name != chosen.decider)
+        detectors = [chosen, *(Detector(bundle, name, rounds=rounds, scorer=chosen.scorer) for name in others)]
+        recording = record(detectors, writings, {subject for one in labels.values() for subject in one}, text)
+        recording.texts = {key: kept for key, kept in recording.texts.items() if kept[1] not in corpus.deleted}
+        results = {
+            condition: _result(detectors, recording, condition, Cohort.of(condition, by_subject, recording.writings))
+            for condition, by_subject in labels.items()
+        }
+        evaluations.append(Evaluation(bundle.label, results, bundle.checksum, rounds, bundle.manifest.trained_on))
+    return evaluations
 
 
 def _result(detectors: Sequence[Detector], recording: Recording, condition: str, cohort: Cohort) -> Result:
@@ -93,6 +104,8 @@ def _timeline(track: Floats, passages: list[Passage]) -> Timeline:
 
 def _passages(detector: Detector, recording: Recording, alert: Alert) -> list[Passage]:
     c = detector.conditions.index(alert.condition)
-    kept = ((evidence, recording.texts.get((alert.subject, evidence.id))) for evidence in alert.evidence)
+    kept = (
+        (evidence, recording.texts.get((alert.subject, evidence.id, evidence.place))) for evidence in alert.evidence
+    )
     found = [passage(detector.scorer, c, evidence, *text) for evidence, text in kept if text]
     return sorted(found, key=lambda one: one.seen)

@@ -21,8 +21,8 @@ class Recording:
     tracks: dict[str, Floats] = field(default_factory=dict)
     # By decider and condition, then by subject.
     alerts: dict[tuple[str, str], dict[str, list[Alert]]] = field(default_factory=dict)
-    # By subject and id, with the writings seen by then: those that an alert can point to.
-    texts: dict[tuple[str, str], tuple[int, Writing]] = field(default_factory=dict)
+    # By subject, id and place, with the writings seen by then: those that an alert can point to.
+    texts: dict[tuple[str, str, str], tuple[int, Writing]] = field(default_factory=dict)
     trained_on: set[str] = field(default_factory=set)  # the labelled subjects that the bundle has learnt from
 
 
@@ -53,7 +53,7 @@ def record(
             alerted = {(alert.subject, alert.writings_seen) for alert in chosen.alerts}
             for writing, seen, mood in zip(batch, chosen.seen.tolist(), chosen.solo.max(1), strict=True):
                 if mood >= NOTABLE or (writing.subject, seen) in alerted:
-                    recording.texts[writing.subject, writing.id] = seen, writing
+                    recording.texts[writing.subject, writing.id, writing.place] = seen, writing
 
     if numbers:
         owner = np.concatenate(owners)
