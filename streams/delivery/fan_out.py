@@ -11,7 +11,8 @@ from streams.records import Alert
 def side_by_side(followers: Sequence[Iterator[Alert]], warn: Callable[[str], None]) -> Generator[Alert, None, None]:
     """Runs each in a thread of its own until all have ended, and yields an alert when the first of them has it.
 
-    One that raises `StreamError` is reported at once and the others go on. That raises here, once all have ended.
+    One that raises `StreamError` is reported at once, and again with each alert that it then misses, while the others
+    go on. That raises here, once all have ended.
     """
     news: Queue[tuple[int, Alert | Exception | None]] = Queue()
 
@@ -25,7 +26,7 @@ def side_by_side(followers: Sequence[Iterator[Alert]], warn: Callable[[str], Non
 
     for number in range(len(followers)):
         Thread(target=follow, args=(number,), daemon=True).start()
-    running, failures = set(range(len(followers))), []
+    running, failures = set(range(len(followers))), list[str]()
     # For each alert that has been yielded, the followers that have yet to come to it.
     awaited: dict[str, set[int]] = {}
     while running:
@@ -33,6 +34,8 @@ def side_by_side(followers: Sequence[Iterator[Alert]], warn: Callable[[str], Non
         if isinstance(item, Alert):
             if item.id not in awaited:
                 awaited[item.id] = set(running)
+                for failure in failures:
+                    warn(f"a receiver has stopped, and gets no alert until this command is restarted: {failure}")
                 yield item
             awaited[item.id].discard(number)
             if awaited[item.id].isdisjoint(running):

@@ -1,4 +1,4 @@
-"""What the webhook and the eRisk client share: a careful HTTP client, and how a request is tried again."""
+"""What the webhook, paging and the eRisk client share: a careful HTTP client, and how a request is tried again."""
 
 import logging
 from collections.abc import Callable
@@ -45,6 +45,14 @@ def retrying(give_up: float | None, warn: Callable[[str, float], None]) -> Retry
         before_sleep=lambda state: warn(str(_failure(state)), state.upcoming_sleep),
         reraise=True,
     )
+
+
+def persist(send: Callable[[], bool], give_up: float | None, warn: Callable[[str], None]) -> bool:
+    """What `send` returns once it no longer raises `TemporaryFailure`. Raises `StreamError` after `give_up` seconds."""
+    try:
+        return retrying(give_up, lambda failure, pause: warn(f"{failure}; trying again in {pause:.1f} s"))(send)
+    except TemporaryFailure as failure:
+        raise StreamError(f"{failure}: the next run starts with it") from None
 
 
 def web_client(url: str, setting: str, timeout: float, allow_http: bool) -> httpx.Client:

@@ -11,7 +11,7 @@ from urllib.parse import quote
 import httpx
 
 from streams.codec import encode
-from streams.delivery.web import TemporaryFailure, host_of, is_temporary, retrying, web_client
+from streams.delivery.web import TemporaryFailure, host_of, is_temporary, persist, web_client
 from streams.errors import StreamError
 from streams.kafka.alerts import Deliver
 from streams.records import Alert
@@ -51,15 +51,8 @@ def open_webhook(
             raise TemporaryFailure(failure, float(pause) if pause.isdecimal() else 0.0)
         raise StreamError(f"{failure}: the next run starts with it")
 
-    def deliver(alert: Alert, is_erased: Callable[[], bool]) -> bool:
-        tries = retrying(give_up, lambda failure, pause: warn(f"{failure}; trying again in {pause:.1f} s"))
-        try:
-            return tries(post, alert, is_erased)
-        except TemporaryFailure as failure:
-            raise StreamError(f"{failure}: the next run starts with it") from None
-
     with web_client(url, "--webhook", _TIMEOUT_SECONDS, allow_http) as client:
-        yield deliver
+        yield lambda alert, is_erased: persist(lambda: post(alert, is_erased), give_up, warn)
 
 
 def _key(secret: str, warn: Callable[[str], None]) -> bytes:

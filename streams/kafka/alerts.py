@@ -3,8 +3,9 @@
 import logging
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Collection, Generator, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import suppress
+from datetime import datetime
 from functools import partial
 from typing import Any, TypeVar
 
@@ -12,7 +13,7 @@ from kafka import KafkaConsumer, TopicPartition
 from kafka.errors import AuthorizationError, KafkaError, KafkaTimeoutError
 from tenacity import RetryCallState, Retrying, retry_if_exception, wait_fixed
 
-from streams.codec import decode_alert
+from streams.codec import arrival, decode_alert
 from streams.errors import Malformed, StreamError
 from streams.kafka import clients
 from streams.kafka.connection import Kafka
@@ -25,8 +26,12 @@ T = TypeVar("T")
 # Sends an alert somewhere, and returns whether it did. Before each try it asks its second argument whether the alert
 # has been erased meanwhile, and if so returns False.
 Deliver = Callable[[Alert, Callable[[], bool]], bool]
+# Gets all the alerts that are waiting, oldest first, each with the time when Kafka received it. It returns True once it
+# has sent one message for them all, or False to have each of them delivered.
+Summarize = Callable[[Sequence[tuple[Alert, datetime]]], bool]
 
 REMEMBERED_IDS = 100_000
+_MOST_READ_AHEAD = 100_000
 _CHECK_SECONDS = 10
 _JOIN_SECONDS = 60
 _POLL_MS = 200
@@ -50,6 +55,7 @@ def follow_alerts(
     conditions: Collection[str] = (),
     urgent: bool = False,
     deliver: Deliver | None = None,
+    summarize: Summarize | None = None,
     warn: Callable[[str], None] = _log.warning,
 ) -> Generator[Alert, None, None]:
     """Yields the alerts for `conditions` (by default all), without repeats and without those that an erasure covers.
@@ -60,7 +66,8 @@ def follow_alerts(
     `StreamError` if the broker does not answer. With no `until_idle` it never ends, and waits for such a broker.
 
     A `group` starts at the oldest alert and later resumes where it stopped. An alert counts as handled only once the
-    caller asks for the next. With `deliver`, an alert is yielded only after that has sent it.
+    caller asks for the next. With `deliver`, an alert is yielded only after that has sent it, or
+    `summarize` has sent a message that stands for it.
     """
     config = _config(None if group is None else group_id(kafka, group))
     ensure_topics(kafka, only=("alerts", "control"))
@@ -70,7 +77,7 @@ def follow_alerts(
             follower.assign(from_beginning)
         else:
             follower.join(group, conditions, urgent)
-        yield from follower.alerts(conditions, urgent, deliver)
+        yield from follower.alerts(conditions, urgent, deliver, summarize)
 
 
 class _Follower:
@@ -102,26 +109,54 @@ class _Follower:
         self._group = Group(self._consumer, name, conditions, urgent, self._warn)
         self._group.join(self._topic)
 
-    def alerts(self, conditions: Collection[str], urgent: bool, deliver: Deliver | None) -> Iterator[Alert]:
+    def alerts(
+        self, conditions: Collection[str], urgent: bool, deliver: Deliver | None, summarize: Summarize | None
+    ) -> Iterator[Alert]:
         group = self._group
         for partition, records in self._batches():
             if group:
                 self._patiently(partial(group.check, partition))
                 self._recall_earlier(partition, records[0].offset)
+            deliver_each = deliver
+            if summarize:
+                records.extend(self._read_ahead(partition, records[-1].offset + 1))
+                if summarize(self._waiting(records, conditions, urgent)):
+                    deliver_each = None
             try:
                 for record in records:
                     alert = self._decoded(record)
                     wanted = alert is not None and _is_wanted(alert, conditions, urgent)
                     if alert and wanted:
-                        yield from self._unless_withheld(alert, record, deliver)
+                        yield from self._unless_withheld(alert, record, deliver_each)
                     if group:
                         group.mark_handled(partition, record.offset)
                         # A stop in the middle of a batch must not wake someone again for all of it.
-                        if deliver and wanted:
+                        if deliver_each and wanted:
                             group.commit()
             finally:
                 if group:
                     group.commit()
+
+    def _read_ahead(self, partition: TopicPartition, start: int) -> list[Any]:
+        """The partition's further records, which the group's consumer then skips. Those it misses, that one reads."""
+        end, records = min(self._consumer.highwater(partition) or 0, start + _MOST_READ_AHEAD), []
+        if start < end:
+            with suppress(StreamError), clients.consumer(self._kafka, auto_offset_reset="earliest") as consumer:
+                consumer.assign([partition])
+                consumer.seek(partition, start)
+                records = list(clients.read_to(consumer, partition, end, _CHECK_SECONDS))
+                self._consumer.seek(partition, end)
+        return records
+
+    def _waiting(self, records: list[Any], conditions: Collection[str], urgent: bool) -> list[tuple[Alert, datetime]]:
+        """The alerts among `records` that would be delivered."""
+        waiting: dict[tuple[str, int], tuple[Alert, datetime]] = {}
+        for record in records:
+            with suppress(Malformed):
+                alert = decode_alert(record.value)
+                if _is_wanted(alert, conditions, urgent) and not self._is_erased(alert, record):
+                    waiting.setdefault(self._repeat_key(alert), (alert, arrival(record.timestamp)))
+        return [one for key, one in waiting.items() if key not in self._seen]
 
     def _unless_withheld(self, alert: Alert, record: Any, deliver: Deliver | None) -> Iterator[Alert]:
         if (key := self._repeat_key(alert)) in self._seen:

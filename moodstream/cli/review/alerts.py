@@ -38,9 +38,12 @@ def alerts(
             envvar="MOODSTREAM_NOTIFY",
             metavar="URL",
             help="Page this Apprise URL for each alert, at least once: Slack, PagerDuty, e-mail and others. "
-            "May be repeated.",
+            "May be repeated. The URL is a secret, so prefer MOODSTREAM_NOTIFY.",
         ),
     ] = None,
+    most_pages: Annotated[
+        int, Option(min=1, metavar="N", help="When more alerts than this wait for a --notify URL, send one summary.")
+    ] = 10,
     console_url: ConsoleUrl = None,
     group: Annotated[
         str | None,
@@ -109,10 +112,13 @@ def alerts(
         followers: list[Generator[Alert, None, None]] = []
         for number, url in enumerate(dict.fromkeys(settings.notify), 1):
             from moodstream.console.config import Config
-            from streams.delivery.notify import notifier
+            from streams.delivery.notify import Pager
 
-            deliver = notifier(url, f"--notify number {number}", Config.of(settings).address, note, give_up)
-            followers.append(follow(group=own_group(group or "notify", url), deliver=deliver))
+            pager = Pager(url, f"--notify number {number}", Config.of(settings).address, most_pages, note, give_up)
+            name = own_group(group or "notify", url)
+            followers.append(follow(group=name, deliver=pager.deliver, summarize=pager.summarize))
+        if settings.notify and not settings.console_url:
+            note("The links in these pages work on this machine only: set MOODSTREAM_CONSOLE_URL for others.")
         if webhook is not None:
             from streams.delivery.webhook import open_webhook
 
