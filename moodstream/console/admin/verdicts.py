@@ -87,7 +87,10 @@ def label_writings(alerts: Sequence[FiledAlert], conditions: Sequence[str]) -> d
     """What a case's verdicts say of single writings. A condition is left out where they say nothing.
 
     A concern vouches only for an alert's strongest writing, since its other evidence may be faint. A concern of a kind
-    that no alert named goes to the writing with which the page led. Where verdicts disagree, the later one stands.
+    that no alert named goes to the writing with which the page led.
+
+    A 1 outweighs any 0. A follow-up's evidence often has the writing that was confirmed before, and "no concern" then
+    means that nothing is new, and not that the writing was harmless.
     """
     labels: dict[Evidence, dict[str, int]] = {}
     for verdict in sorted({row.verdict for row in alerts if row.verdict}, key=lambda verdict: verdict.pk):
@@ -96,7 +99,7 @@ def label_writings(alerts: Sequence[FiledAlert], conditions: Sequence[str]) -> d
             if row.result != Result.CONFIRMED:
                 ruled_out = conditions if row.result == Result.NO_CONCERN else [row.condition]
                 for evidence in row.alert.evidence:
-                    labels.setdefault(evidence, {}).update(dict.fromkeys(ruled_out, 0))
+                    labels[evidence] = dict.fromkeys(ruled_out, 0) | labels.get(evidence, {})
         for kind in verdict.kinds:
             for row in [row for row in judged if row.condition == kind] or judged[:1]:
                 labels.setdefault(row.alert.evidence[0], {})[kind] = 1
@@ -122,8 +125,15 @@ def _case(
         judged: dict[str, dict[str, Any]] = {}
         for found, (evidence, of) in zip(writings.behind(list(labels)), labels.items(), strict=True):
             if writing := found.writing:
-                row = {"id": writing.id, "time": evidence.time, "title": writing.title, "text": writing.text}
-                judged.setdefault(writing.place, row).update(of)
+                row: dict[str, Any] = {
+                    "id": writing.id,
+                    "time": evidence.time,
+                    "title": writing.title,
+                    "text": writing.text,
+                }
+                # Each alert has its own `Evidence` for one writing.
+                row = judged.setdefault(writing.place, row)
+                row.update({name: max(label, row.get(name, 0)) for name, label in of.items()})
         if not judged:
             return [], {}
         rows = [*_earlier(writings, list(labels)), *_with_unique_ids(list(judged.values()))]

@@ -3,6 +3,8 @@
 import json
 import shlex
 
+from msgspec.structs import replace
+
 from model_store.store import find_bundle
 from model_store.weights import load_scorer
 from moodstream.console.database.models import AuditEntry, Case, FiledAlert, Verdict
@@ -59,6 +61,22 @@ def test_labels_go_on_the_writings_that_were_judged_and_on_no_others(rig, consol
     assert (tmp_path / "out").stat().st_mode & 0o077 == 0
     assert AuditEntry.objects.filter(action="exported").count() == 3
     assert "exists" in command("verdicts", "export", tmp_path / "out", environ=console_env)[1]
+
+
+@on_sqlite
+def test_no_concern_about_a_follow_up_leaves_a_confirmed_writing_confirmed(rig, console_env, tmp_path):
+    disclosure = rig.start().write("sam", "a disclosure")
+    rig.alert("sam", disclosure)
+    rig.settle()
+    decide("sam", "concern", "self-harm")
+    rig.alert("sam", rig.write("sam", "a film review"), disclosure)
+    rig.alert("sam", replace(disclosure, mood=0.4), condition="depression")
+    rig.settle()
+    decide("sam", "no_concern")
+    command("verdicts", "export", tmp_path / "out", environ=console_env)
+    rows = map(json.loads, (tmp_path / "out" / "writings.jsonl").read_text().splitlines())
+    assert {row["text"]: row["self-harm"] for row in rows} == {"a disclosure": 1, "a film review": 0}
+    assert (tmp_path / "out" / "self-harm.txt").read_text().split()[1] == "1"
 
 
 @on_sqlite
