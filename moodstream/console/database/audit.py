@@ -5,8 +5,10 @@ from contextlib import suppress
 from typing import Any
 
 from axes.signals import user_locked_out
+from django.conf import settings
 from django.contrib.auth.signals import user_logged_in
 from django.dispatch import receiver
+from django.utils import timezone
 
 from moodstream.console.database.models import Account, AuditEntry, Case
 
@@ -39,5 +41,9 @@ def _signed_in(user: Account, **_: Any) -> None:
 @receiver(user_locked_out)
 def _locked_out(username: str, **_: Any) -> None:
     # What was typed for an unknown name may be a password.
-    if Account.objects.filter(username=username).exists():
+    if not Account.objects.filter(username=username).exists():
+        return
+    # This is called for every try during the lockout, with which a stranger could fill the log.
+    recent = AuditEntry.objects.filter(action=Action.LOCKED_OUT, time__gt=timezone.now() - settings.AXES_COOLOFF_TIME)
+    if not recent.filter(actor=username).exists():
         record(username, Action.LOCKED_OUT)

@@ -1,7 +1,9 @@
 """Signing in, a person's own settings, and the administrators' list of people. Django does the security."""
 
+from threading import Lock
 from typing import Any
 
+from axes.utils import reset
 from django.contrib import messages
 from django.contrib.auth import views
 from django.contrib.auth.forms import AuthenticationForm
@@ -29,6 +31,12 @@ class SignInForm(AuthenticationForm):
 class SignIn(views.LoginView):
     template_name = "accounts/sign-in.html"
     form_class = SignInForm
+    # A wrong password is counted only once it has been checked, so guesses sent together would all pass the limit.
+    _one_at_a_time = Lock()
+
+    def post(self, request: HttpRequest, *arguments: Any, **named: Any) -> HttpResponse:
+        with self._one_at_a_time:
+            return super().post(request, *arguments, **named)
 
     def get_context_data(self, **named: Any) -> dict[str, Any]:
         return super().get_context_data(**named) | {"nobody": not Account.objects.exists()}
@@ -51,6 +59,8 @@ class Welcome(views.PasswordResetConfirmView):
     success_url = reverse_lazy("sign-in")
 
     def form_valid(self, form: Any) -> HttpResponse:
+        reset(username=form.user.username)
+        audit.record(form.user, audit.Action.CHANGED_ACCOUNT, detail=f"{form.user}: password set, through a link")
         messages.info(self.request, "Your password is set. Sign in with it.")
         return super().form_valid(form)
 

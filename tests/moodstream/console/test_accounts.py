@@ -1,11 +1,16 @@
 """Who gets in, and to what."""
 
 import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
+from threading import Barrier
 
 import pytest
 from axes.models import AccessAttempt
+from django.db import connection
 from django.db.models import F
 
 from agents.settings import load_settings
@@ -57,10 +62,31 @@ def test_there_is_no_default_account_and_guessing_is_cut_short(rig):
     assert sign_in(rig.visitor(), "ann").status_code == 429
     assert sign_in(rig.visitor(), "Bob").status_code == 302
     assert sign_in(rig.visitor(), "b\0b", "a\0").status_code == 200
-    assert AuditEntry.objects.filter(actor="ann", action="locked_out").exists()
+    assert AuditEntry.objects.filter(actor="ann", action="locked_out").count() == 1
     assert "secret" not in str(list(AccessAttempt.objects.values()))
     AccessAttempt.objects.update(attempt_time=F("attempt_time") - timedelta(minutes=16))
     assert sign_in(rig.visitor(), "ann").status_code == 302
+
+
+@on_sqlite
+def test_guesses_that_are_sent_together_get_no_more_tries(rig, monkeypatch):
+    account("ann")
+    checked, together = [], Barrier(12)
+
+    def slow_and_wrong(self, password):
+        checked.append(password)
+        time.sleep(0.02)
+        return False
+
+    def guess(number):
+        together.wait()
+        with closing(connection):
+            sign_in(rig.visitor(), "ann", f"guess {number}")
+
+    monkeypatch.setattr(Account, "check_password", slow_and_wrong)
+    with ThreadPoolExecutor(12) as pool:
+        list(pool.map(guess, range(12)))
+    assert len(checked) == WRONG_PASSWORDS
 
 
 def test_a_colleague_chooses_their_own_password_through_a_link_that_works_once(rig):
@@ -68,11 +94,14 @@ def test_a_colleague_chooses_their_own_password_through_a_link_that_works_once(r
     added = boss.post("/people", {"action": "add", "name": "Ann@example.org", "role": "reviewer"})
     link = parsed(added).get_element_by_id("link").value
     form = new.get(link).url
+    for _ in range(WRONG_PASSWORDS):
+        sign_in(rig.visitor(), "ann@example.org")
     assert "too short" in said(new.post(form, {"new_password1": "short", "new_password2": "short"}))[0]
     new.post(form, {"new_password1": PASSWORD, "new_password2": PASSWORD})
     assert "no longer works" in said(rig.visitor().get(link))[0]
     sign_in(new, "ann@example.org")
     assert new.get("/").status_code == 200
+    assert AuditEntry.objects.filter(actor="ann@example.org", detail__contains="password set").exists()
 
     for name, role in (("ann@example.org", "reviewer"), ("a b", "reviewer"), ("eve", "owner")):
         assert boss.post("/people", {"action": "add", "name": name, "role": role}).status_code == 400
