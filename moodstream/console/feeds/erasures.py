@@ -69,6 +69,8 @@ def _remove(erasure: Erasure) -> bool:
     record = {"time_ms": erasure.time_ms, "record": json.encode(erasure).decode()}
     AppliedErasure.objects.update_or_create(digest=key, defaults=record)
     erased = Erased([key])
+    # Waits for a reviewer's step, whose note or verdict would otherwise come after the others had been deleted.
+    Case.objects.select_for_update().filter(digest=key).first()
     later = [
         unfiled(row.record.encode(), row.raised, row.place)
         for row in FiledAlert.objects.filter(case__digest=key).order_by("pk")

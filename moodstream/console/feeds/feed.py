@@ -21,6 +21,7 @@ from moodstream.console.database.positions import lock_positions, read_positions
 from streams.errors import MoodstreamError
 from streams.kafka import clients
 from streams.kafka.connection import Kafka
+from streams.kafka.identity import same_topic, with_id
 from streams.kafka.topics import ensure_topics
 
 BATCH = 1000
@@ -110,7 +111,13 @@ class Feed:
         firsts = consumer.beginning_offsets(partitions, _CHECK_SECONDS * 1000)
         positions = {}
         with transaction.atomic():
-            if Position.objects.filter(kind=self.kind).exclude(identity=identity).delete()[0]:
+            saved = Position.objects.filter(kind=self.kind)
+            known = saved.values_list("identity", flat=True).first() or identity
+            if same_topic(known, identity):
+                identity = with_id(known, identity)
+                saved.update(identity=identity)
+            else:
+                saved.delete()
                 _log.warning("The %s topic was created again, and is read from its start", self.kind)
                 self.restart()
             for partition, first in firsts.items():

@@ -1,17 +1,21 @@
 """A manager's figures, and exporting and erasing a subject."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 from django.apps import apps
+from django.db import connection, transaction
 from django.utils import timezone
 from prometheus_client import CollectorRegistry
 
 from moodstream.console.admin import budgets, figures
 from moodstream.console.admin.metrics import Figures
 from moodstream.console.database.models import AuditEntry, Case, DailyCount, Event, FiledAlert, Place, Position
+from moodstream.console.feeds import erasures
 from moodstream.console.feeds.upkeep import tidy
 from moodstream.console.review import work
 from streams.kafka.erasures import announce_erasure
@@ -122,6 +126,29 @@ def test_an_erased_subject_stays_erased_when_the_topics_are_read_again_and_can_s
 
     page = rig.person("ann").get(f"/cases/{rig.case('sam', 'Words from after', id='first').pk}")
     assert said(page, ".writing .words") == ["Words from after"]
+
+
+@pytest.mark.parametrize("engine", ["postgresql"])
+def test_an_erasure_takes_with_it_a_note_that_is_being_saved(rig):
+    case, ann = rig.start().case("sam"), account("ann")
+    rig.stop()
+    erasure = announce_erasure(rig.kafka, "sam")
+
+    def erase():
+        with closing(connection):
+            return erasures.erase(erasure, "boss")
+
+    def is_waiting():
+        with connection.cursor() as cursor:
+            return cursor.execute(
+                "SELECT 1 FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))"
+            ).fetchone()
+
+    with ThreadPoolExecutor() as pool, transaction.atomic():
+        work.add_note(case.pk, ann, "A note about them")
+        erasing = pool.submit(erase)
+        eventually(is_waiting)
+    assert erasing.result() and not Case.objects.exists() and not Event.objects.exists()
 
 
 @slow_on_postgresql

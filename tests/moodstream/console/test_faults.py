@@ -120,6 +120,17 @@ def test_killing_kafka(rig, own_kafka, console_env, tmp_path):
     assert send().status_code == 202
 
 
+@on_sqlite
+def test_a_topic_that_gains_an_id_in_an_upgrade_of_kafka_is_not_read_again(rig, caplog):
+    rig.start().case("sam")
+    rig.stop()
+    positions = Position.objects.filter(kind="writings")
+    identity = positions.first().identity
+    positions.update(identity=f"{identity.partition('/')[0]}/None")
+    rig.start().case("kim")
+    assert set(positions.values_list("identity", flat=True)) == {identity} and "created again" not in caplog.text
+
+
 def test_no_record_on_either_topic_can_stop_the_feeds(rig):
     rig.start()
     for junk in (b"", b"\xff", b"{}", encode(alert("x" * 5000))):
