@@ -100,7 +100,8 @@ def measure(browser, cases, token):
     paths = [browser.get(f"/alerts/a{author}").headers["location"] for author in range(OPENED)]
     print("| Request | Median, ms | 95th percentile | Slowest |\n|---|---|---|---|")
     report("The queue", [lambda: browser.get("/")] * 100)
-    report("Its last page", [lambda: browser.get("/", params={"page": cases})] * 20)
+    report("Its middle page, the slowest", [lambda: browser.get("/", params={"page": cases // 100})] * 100)
+    report("Its last page", [lambda: browser.get("/", params={"page": cases})] * 100)
     report("Finding a subject", [lambda n=n: browser.get("/", params={"subject": f"t-{n}77"}) for n in range(20)])
     report("A case, with 12 writings from Kafka", [lambda path=path: case(path) for path in paths])
     report("A verdict", [lambda path=path: post(path, action="no_concern", seen=2**40) for path in paths])

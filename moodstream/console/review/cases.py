@@ -1,7 +1,7 @@
 """Gathering alerts into cases, and the order in which cases wait."""
 
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
@@ -46,6 +46,9 @@ def file_alerts(rows: Sequence[FiledAlert]) -> None:
             case.reopened = True
         if case.pk and case.is_open:
             _add(case, new)
+            if case.handed and case.held_until:
+                # It may just have become urgent.
+                case.held_until = min(case.held_until, timezone.now() + handover_wait(case))
         else:
             open_with(case, new)
         if case.pk:
@@ -73,6 +76,11 @@ def _add(case: Case, alerts: Iterable[FiledAlert]) -> None:
         case.waiting_since = min(case.waiting_since, alert.raised)
         if alert.urgent:
             case.urgent, case.urgent_since = True, min(case.urgent_since or alert.raised, alert.raised)
+
+
+def handover_wait(case: Case) -> timedelta:
+    """How long a case waits for the colleague to whom it was handed, before it goes back to the queue."""
+    return timedelta(minutes=5) if case.urgent else timedelta(hours=1)
 
 
 def queue() -> QuerySet[Case]:

@@ -15,6 +15,8 @@ AT_FIRST, AT_MOST = 4, 200
 # A run of words that a note may not share with a writing.
 QUOTED_WORDS = 7
 _SHORTEST_WHOLE = 4
+# Thai, Japanese and Chinese have no spaces, so each of their characters counts as a word.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 
 
 class Flagged(NamedTuple):
@@ -61,7 +63,8 @@ def read_words(writings: Writings, alerts: Sequence[FiledAlert], count: int = AT
     # Few are shown at first, so that what came before and since is in view. None of these may be folded away, though.
     first_by_condition = {row.condition: evidence.place for _, row, evidence in reversed(ranked)}
     urgent = [evidence.place for rank, row, evidence in ranked if row.urgent and rank == 0]
-    wanted = {*list(by_place)[: count // 2], *urgent[:count], *first_by_condition.values()}
+    newest = [evidence.place for evidence in max(alerts, key=lambda row: row.pk).alert.evidence[:1]]
+    wanted = {*list(by_place)[: count // 2], *urgent[:count], *first_by_condition.values(), *newest}
     shown = [uses for place, uses in by_place.items() if place in wanted]
     flagged = [
         Flagged(found, uses[0][2], sorted({row.condition for _, row, _ in uses}))
@@ -98,7 +101,7 @@ def quotes(note: str, words: Words) -> bool:
 
 
 def _tokens(text: str) -> list[str]:
-    return re.findall(r"\w+", re.sub("['’]", "", text.casefold()))
+    return re.findall(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+", re.sub("['’]", "", text.casefold()))
 
 
 def _runs(tokens: list[str], size: int) -> Iterator[tuple[str, ...]]:

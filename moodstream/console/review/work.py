@@ -14,8 +14,6 @@ from streams.errors import MoodstreamError
 
 # A case's page renews its claim while the reviewer is at work, so this is how long an abandoned one lasts.
 CLAIM = timedelta(minutes=3)
-# How long a case waits for the colleague to whom it was handed.
-HANDED_ROUTINE, HANDED_URGENT = timedelta(hours=1), timedelta(minutes=5)
 
 
 class Refused(MoodstreamError):
@@ -30,6 +28,19 @@ def claim(number: int, reviewer: Account) -> Case:
         return case
 
 
+def renew(number: int, reviewer: Account) -> Case:
+    """Keep a claim that is this reviewer's, for a page that is still open. Returns the case as it then stands.
+
+    It never starts a claim: a forgotten tab would take a case that has since been reopened or put back. Nor does it
+    keep a case from colleagues while an urgent alert in it has not been shown to anyone.
+    """
+    with _locked(number) as case:
+        unseen = FiledAlert.objects.filter(case=case, urgent=True, verdict=None, first_look=None)
+        if case.holder == reviewer and not case.handed and not unseen.exists():
+            _hold(case, reviewer, CLAIM)
+        return case
+
+
 def claim_next(reviewer: Account) -> Case | None:
     """The first case in the queue that no colleague has."""
     while first := cases.queue().filter(cases.unclaimed() | cases.held_by(reviewer)).first():
@@ -39,10 +50,10 @@ def claim_next(reviewer: Account) -> Case | None:
     return None
 
 
-def note_first_look(alerts: Sequence[FiledAlert]) -> None:
+def note_first_look(number: int, alerts: Sequence[FiledAlert]) -> None:
     now = timezone.now()
     if unseen := [row for row in alerts if row.first_look is None]:
-        with transaction.atomic():
+        with _locked(number):
             for row in unseen:
                 waited = max((now - row.raised).total_seconds(), 0)
                 FiledAlert.objects.filter(pk=row.pk, first_look=None).update(first_look=waited)
@@ -64,7 +75,7 @@ def hand_over(number: int, reviewer: Account, colleague: Account | None, note: s
         _add_note(case, reviewer, note)
         kind = Event.Kind.HANDED_OVER if colleague else Event.Kind.PUT_BACK
         Event.objects.create(case=case, reviewer=reviewer, kind=kind, other=colleague)
-        _hold(case, colleague, HANDED_URGENT if case.urgent else HANDED_ROUTINE, handed=colleague is not None)
+        _hold(case, colleague, cases.handover_wait(case), handed=colleague is not None)
 
 
 def add_note(number: int, reviewer: Account, note: str) -> None:

@@ -56,6 +56,11 @@ class Found:
         return next((one.url for one in (self.edited, self.writing) if one and one.url), "")
 
 
+def deletion_count(digest: str) -> int:
+    """It changes when a page that is open may be showing a writing that has been deleted."""
+    return Deletion.objects.filter(subject_key=subject_key(digest)).count()
+
+
 class Writings:
     """Every word that the console shows or exports comes through here, so that none is of a deleted writing.
 

@@ -1,9 +1,6 @@
 """The administrators' pages about the work: figures, one subject's data, and the audit log."""
 
-from unicodedata import normalize
-
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
@@ -14,6 +11,8 @@ from moodstream.console.admin import subjects as held
 from moodstream.console.database.models import AuditEntry, Case, FiledAlert, storable
 from moodstream.console.running import running
 from moodstream.console.web.middleware import for_administrators, signed_in
+from moodstream.console.web.pages import page_of
+from streams.corpus.readers.reading import subject_name
 from streams.errors import MoodstreamError
 from streams.kafka.control import subject_digest
 
@@ -43,7 +42,7 @@ def subjects(request: HttpRequest) -> HttpResponse:
     """The subject is typed or, from a case's page, given by that case: not every id can be typed."""
     number = request.POST.get("case") or request.GET.get("case", "")
     filed = FiledAlert.objects.filter(case=number).first() if number.isdecimal() and len(number) < 19 else None
-    subject = filed.alert.subject if filed else normalize("NFC", request.POST.get("subject", "").strip())
+    subject = filed.alert.subject if filed else subject_name(request.POST.get("subject", ""))
     action, config, actor = request.POST.get("action"), running(request).config, signed_in(request)
     values, status = {"subject": subject, "number": number if filed else ""}, 200
     try:
@@ -73,10 +72,10 @@ def audit_log(request: HttpRequest) -> HttpResponse:
     if who:
         entries = entries.filter(actor__iexact=who)
     if subject:
-        entries = entries.filter(digest=subject_digest(subject))
+        entries = entries.filter(digest=subject_digest(subject_name(subject)))
     if action:
         entries = entries.filter(action=action)
-    page = Paginator(entries, 100).get_page(request.GET.get("page"))
+    page = page_of(entries, request.GET.get("page"), 100)
     names = dict(Case.objects.filter(pk__in={entry.case_number for entry in page}).values_list("pk", "subject"))
     values = {
         "page": page,

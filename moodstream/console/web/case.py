@@ -5,6 +5,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.db.models import Max, Q
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
@@ -14,7 +15,7 @@ from moodstream.console.database.models import OTHER_KIND, Account, Case, Event,
 from moodstream.console.review import cases, work
 from moodstream.console.review.timeline import read_timeline
 from moodstream.console.review.words import AT_FIRST, AT_MOST, Words, quotes, read_words
-from moodstream.console.review.writings import CatchingUp, Writings
+from moodstream.console.review.writings import CatchingUp, Writings, deletion_count
 from moodstream.console.running import Running, running
 from moodstream.console.web.middleware import signed_in
 from moodstream.console.web.queue import LAST_VERDICT
@@ -59,12 +60,16 @@ def presence(request: HttpRequest, number: int) -> HttpResponse:
     """The page's script calls this every few seconds: it renews the claim, and learns what has changed."""
     found = get_object_or_404(Case, pk=number)
     if request.POST.get("working"):
-        found = work.claim(number, signed_in(request))
-    newest = FiledAlert.objects.filter(case=found).order_by("pk").values_list("pk", flat=True).last()
+        try:
+            found = work.renew(number, signed_in(request))
+        except Case.DoesNotExist:
+            raise Http404 from None
+    alerts = FiledAlert.objects.filter(case=found)
+    news = alerts.aggregate(newest=Max("pk"), newest_urgent=Max("pk", filter=Q(urgent=True)))
     # Someone deep in a routine case does not see the queue.
     called_away = not (found.urgent and found.is_open) and cases.urgent().filter(cases.unclaimed()).exists()
-    holder = str(found.held_by or "")
-    return JsonResponse({"open": found.is_open, "holder": holder, "newest": newest, "urgent_waiting": called_away})
+    news |= {"open": found.is_open, "holder": str(found.held_by or ""), "urgent_waiting": called_away}
+    return JsonResponse(news | {"deletions": deletion_count(found.digest)})
 
 
 def _act(request: HttpRequest, number: int) -> HttpResponse:
@@ -104,8 +109,9 @@ def _page(request: HttpRequest, number: int, refusal: str = "") -> HttpResponse:
     found, alerts = work.claim(number, reviewer), _alerts(number)
     current, count = cases.current_alerts(alerts), _count(request)
     covered = reviewer.cover_text and request.GET.get("text") != "shown"
+    deletions = deletion_count(found.digest)
     words, withheld = (None, "covered") if covered else _words(console, alerts, count)
-    work.note_first_look(current)
+    work.note_first_look(number, current)
     audit.record(reviewer, audit.Action.READ if words else audit.Action.OPENED, found)
     verdicts = list(Verdict.objects.filter(case=found).select_related("reviewer").order_by("pk"))
     events = Event.objects.filter(case=found).select_related("reviewer", "other")
@@ -128,6 +134,7 @@ def _page(request: HttpRequest, number: int, refusal: str = "") -> HttpResponse:
         "kinds": [(kind, kind in ticked) for kind in _kinds(alerts)],
         "colleagues": Account.objects.filter(is_active=True).exclude(pk=reviewer.pk).order_by("username"),
         "newest": alerts[-1].pk,
+        "deletions": deletions,
         "refusal": refusal,
         "draft": request.POST.get("note", ""),
         "longest_note": LONGEST_NOTE,

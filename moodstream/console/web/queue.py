@@ -3,7 +3,6 @@
 from datetime import timedelta
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
@@ -13,6 +12,7 @@ from moodstream.console.database.models import Case, FiledAlert, Outcome, Verdic
 from moodstream.console.review import cases, work
 from moodstream.console.running import running
 from moodstream.console.web.middleware import signed_in
+from moodstream.console.web.pages import page_of
 from moodstream.console.web.problems import problem
 
 PAGE = 50
@@ -36,14 +36,15 @@ def queue(request: HttpRequest) -> HttpResponse:
         "closed": Case.objects.filter(closed__isnull=False).order_by("-closed"),
     }
     shown = Case.objects.filter(subject__icontains=search).order_by("-pk") if search else lists[tab]
-    pages = Paginator(shown.prefetch_related("holder"), PAGE)
+    page = page_of(shown.prefetch_related("holder"), request.GET.get("page"), PAGE)
     # Counting is most of this page's time, so the list that is shown is counted only once.
-    counts = {name: pages.count if shown is lists[name] else lists[name].count() for name in TABS if name != "closed"}
+    counted = page.paginator.count
+    counts = {name: counted if shown is lists[name] else lists[name].count() for name in TABS if name != "closed"}
     values = {
         "tab": None if search else tab,
         "tabs": [(name, label, counts.get(name)) for name, label in TABS.items()],
         "search": search,
-        "page": pages.get_page(request.GET.get("page")),
+        "page": page,
         "urgent": cases.urgent().count(),
         "feed": running(request).alerts,
     }

@@ -2,6 +2,7 @@
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from django.contrib.sessions.models import Session
 from msgspec.structs import replace
 from playwright.sync_api import expect
 
@@ -84,6 +85,7 @@ def test_two_reviewers_work_through_the_queue_by_keyboard(rig, sign_in):
     expect(bob.locator("#note")).to_have_value("Next, check x")
     press(bob, "x")
     press(bob, "z")
+    expect(bob.locator("#note")).to_have_value("")
     bob.keyboard.press("2")
     press(bob, "c")
     assert Verdict.objects.get(undone=False).kinds == ["depression", "self-harm"]
@@ -108,6 +110,32 @@ def test_two_reviewers_work_through_the_queue_by_keyboard(rig, sign_in):
 
     sign_in.console.kill()
     expect(ann.locator("#news")).to_contain_text("The console is not answering")
+
+
+def test_an_open_page_withdraws_words_that_are_deleted_and_keeps_a_note_that_was_not_saved(rig, sign_in):
+    rig.alert("sam", rig.write("sam", "a disclosure"), regretted := rig.write("sam", "a secret"))
+    rig.settle()
+    ann = sign_in("ann")
+    press(ann, "n")
+    expect(ann.locator("main")).to_contain_text("a secret")
+    rig.delete("sam", regretted.id)
+    with ann.expect_navigation():
+        expect(ann.locator("main")).not_to_contain_text("a secret")
+        ann.get_by_role("link", name="Show the rest").click()
+    expect(ann.locator(".lead")).to_contain_text("a disclosure")
+
+    ann.locator("#note").fill("Half an hour's work")
+    Session.objects.all().delete()
+    expect(ann.locator("main")).not_to_contain_text("a disclosure")
+    press(ann, "Control+Enter")
+    ann.get_by_label("Name").fill("ann")
+    ann.get_by_label("Password").fill(PASSWORD)
+    press(ann, "Enter")
+    expect(ann.locator("#note")).to_have_value("Half an hour's work")
+    ann.keyboard.press("m")
+    press(ann, "Control+Enter")
+    expect(ann.locator(".history .note")).to_have_text("Half an hour's work")
+    expect(ann.locator("#note")).to_have_value("")
 
 
 def test_hostile_text_stays_text_and_every_page_is_accessible_and_fits(rig, sign_in):

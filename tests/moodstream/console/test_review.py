@@ -9,8 +9,9 @@ from django.db import connection
 from django.utils import timezone
 
 from moodstream.console.database.models import Case, FiledAlert, Verdict
-from moodstream.console.review import work
-from tests.moodstream.console.rig import account, act, case_of, said
+from moodstream.console.review import cases, work
+from moodstream.console.web.pages import page_of
+from tests.moodstream.console.rig import account, act, case_of, on_sqlite, said
 
 
 def queue(person, show="open"):
@@ -176,3 +177,44 @@ def test_whatever_the_order_of_steps_a_case_is_open_exactly_while_an_alert_await
             assert (case.alert_count, case.urgent) == (len(waiting), any(row.urgent for row in waiting))
             assert case.waiting_since == min(row.raised for row in waiting)
             assert case.acuity_tenths == round(10 * max(row.acuity for row in waiting))
+
+
+@on_sqlite
+def test_a_forgotten_tab_does_not_take_a_case_that_was_put_back_or_reopened(rig):
+    case, ann = rig.start().case("sam"), rig.person("ann")
+
+    def holder():
+        return ann.post(f"/cases/{case.pk}/presence", {"working": 1}).json()["holder"]
+
+    act(ann, case, "put_back")
+    assert holder() == ""
+    act(ann, case, "no_concern")
+    rig.case("sam")
+    assert holder() == ""
+
+
+def test_no_claim_or_handover_keeps_a_case_that_turns_urgent_for_long(rig):
+    held, handed, ann, away = rig.start().case("sam"), rig.case("kim"), rig.person("ann"), account("away")
+    ann.get(f"/cases/{held.pk}")
+    act(ann, handed, "hand_over", colleague=away.pk)
+    until = case_of("sam").held_until
+    rig.case("kim")
+    assert case_of("kim").held_until > timezone.now() + timedelta(minutes=30)
+
+    assert rig.case("kim", urgency="urgent").held_until <= timezone.now() + timedelta(minutes=5)
+    rig.case("sam", urgency="urgent")
+    news = ann.post(f"/cases/{held.pk}/presence", {"working": 1}).json()
+    assert news["newest_urgent"] == news["newest"] and case_of("sam").held_until == until
+    ann.get(f"/cases/{held.pk}")
+    until = case_of("sam").held_until
+    ann.post(f"/cases/{held.pk}/presence", {"working": 1})
+    assert case_of("sam").held_until > until
+
+
+def test_pages_from_either_end_make_up_the_whole_queue_in_order(config):
+    rng, now = random.Random(3), timezone.now()
+    for number in range(24):
+        pages = [page_of(cases.queue(), str(at), 5) for at in range(1, (number + 4) // 5 + 1)]
+        assert [case for page in pages for case in page] == list(cases.queue())
+        assert list(page_of(cases.queue(), "999", 5)) == (list(pages[-1]) if pages else [])
+        Case.objects.create(digest=number, urgent=rng.random() < 0.3, acuity_tenths=rng.randrange(3), waiting_since=now)

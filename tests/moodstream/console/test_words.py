@@ -56,7 +56,7 @@ def test_a_case_leads_with_the_marked_passage_then_before_and_since_then_the_moo
 
 
 @on_sqlite
-def test_a_long_case_folds_away_no_urgent_writing_and_no_condition(rig):
+def test_a_long_case_folds_away_no_urgent_writing_no_condition_and_not_the_newest_alert(rig):
     rig.start().alert("sam", rig.write("sam", "a diet"), condition="anorexia")
     for number in range(5):
         rig.alert("sam", rig.write("sam", f"routine {number}"), acuity=0.3)
@@ -66,6 +66,8 @@ def test_a_long_case_folds_away_no_urgent_writing_and_no_condition(rig):
     shown = page(rig.person("ann"))
     assert said(shown, ".card.writing .words") == ["urgent 2", "urgent 1", "urgent 0", "a diet"]
     assert said(shown, ".more")[0] == "5 more flagged"
+    rig.case("sam", "the newest, and the least acute")
+    assert "the newest, and the least acute" in said(page(rig.person("bob")), ".card.writing .words")
 
 
 def test_a_deleted_writing_is_shown_nowhere_even_if_sent_again(rig):
@@ -161,6 +163,8 @@ def test_a_note_may_not_copy_a_writing(rig):
     assert "copies from their writings" in said(refused)[0] and not Event.objects.exists()
     act(ann, case, "note", note="Says they do not want to go on")
     assert Event.objects.count() == 1
+    unspaced = rig.case("kim", "我真的不想再待在这里了，对不起。")
+    assert "copies from their writings" in said(act(ann, unspaced, "note", note="他说不想再待在这里了"))[0]
 
 
 @on_sqlite

@@ -26,13 +26,20 @@ function tell(text, linkText, href = location.pathname + location.search) {
   news.append(line);
 }
 
+// A page that is left open must not go on showing words that the console would no longer give it.
+function withdrawWords(...news) {
+  $(".reading")?.replaceChildren();
+  tell(...news);
+}
+
 // Asks again and again, and says so when it cannot: a page that has silently stopped would look like a quiet one.
 function poll(url, options, handle) {
   async function ask() {
     try {
       const response = await fetch(url, { ...options(), redirect: "manual", signal: AbortSignal.timeout(10000) });
-      if (response.type === "opaqueredirect" || response.status === 403) tell("You have been signed out.", "Sign in");
-      else if (response.status === 404) tell("This case has been erased.");
+      const signedOut = response.type === "opaqueredirect" || response.status === 403;
+      if (signedOut) withdrawWords("You have been signed out.", "Sign in");
+      else if (response.status === 404) withdrawWords("This case has been erased.");
       else if (!response.ok) throw new Error(response.statusText);
       else await handle(response);
     } catch {
@@ -70,7 +77,11 @@ function followCase(shown) {
   };
   poll(shown.presence, options, async (response) => {
     const now = await response.json();
-    if (now.newest > Number(shown.newest)) tell("A new alert has come for this case.", "Show it");
+    const deleted = now.deletions !== Number(shown.deletions);
+    const show = deleted ? withdrawWords : tell;
+    if (now.newest_urgent > Number(shown.newest)) show("An urgent alert has come for this case.", "Show it");
+    else if (now.newest > Number(shown.newest)) show("A new alert has come for this case.", "Show it");
+    else if (deleted) withdrawWords("One of their writings has just been deleted on the platform.", "Show the rest");
     else if (String(now.open) !== shown.open) tell(`This case has been ${now.open ? "reopened" : "closed"}.`, "Reload");
     else if (now.holder === shown.holder) tell(now.urgent_waiting ? "An urgent case is waiting." : "", "See it", "/");
     else if (now.holder === shown.me) tell("This case has been handed to you.", "Reload");
@@ -79,12 +90,20 @@ function followCase(shown) {
   });
 }
 
-// A note that is being written outlives a reload, as when the text is uncovered or a new alert is shown.
+// A note that is being written outlives a reload, as when a new alert is shown, and a failure to send it.
 function keepDraft(note) {
   const key = `note:${$("#case").dataset.me}:${location.pathname}`;
   note.value ||= sessionStorage.getItem(key) ?? "";
   note.addEventListener("input", () => sessionStorage.setItem(key, note.value));
-  note.form.addEventListener("submit", () => sessionStorage.removeItem(key));
+  note.form.addEventListener("submit", () => sessionStorage.setItem("sent", key));
+}
+
+// The server answers a form that it has taken with a redirect from the case's page. The sign-in page has no script.
+function dropSavedDraft() {
+  const key = sessionStorage.getItem("sent");
+  sessionStorage.removeItem("sent");
+  const redirected = performance.getEntriesByType("navigation")[0]?.redirectCount;
+  if (key && redirected && key.endsWith(new URL(document.referrer || location).pathname)) sessionStorage.removeItem(key);
 }
 
 // A second press while the first is on its way would be answered with "already closed".
@@ -101,15 +120,16 @@ function moveInQueue(step) {
 }
 
 function onKey(event) {
-  const { key, target } = event;
+  const { target } = event;
+  const key = event.key?.toLowerCase();
   if (target.matches("textarea, select, input:not([type=checkbox])")) {
-    if (key === "Escape") target.blur();
-    if (key === "Enter" && target.id === "note" && (event.ctrlKey || event.metaKey)) $("#add-note").click();
+    if (key === "escape") target.blur();
+    if (key === "enter" && target.id === "note" && (event.ctrlKey || event.metaKey)) $("#add-note").click();
     return;
   }
   if (event.ctrlKey || event.metaKey || event.altKey || !$("[data-shortcuts=on]")) return;
   if (key === "j" || key === "k") return moveInQueue(key === "j" ? 1 : -1);
-  const control = $(`[data-key="${CSS.escape(key.toLowerCase())}"]`);
+  const control = $(`[data-key="${CSS.escape(key)}"]`);
   if (!control || event.repeat) return;
   event.preventDefault();
   if (control.matches("textarea, select, [type=search]")) control.focus();
@@ -117,6 +137,7 @@ function onKey(event) {
 }
 
 showLocalTimes();
+dropSavedDraft();
 addEventListener("keydown", onKey);
 if ($("#live")) followQueue($("#live"));
 if ($("#case")) {
