@@ -30,6 +30,9 @@ def passages(words: OwnWords, shortest: int = 40, longest: int = 320, overlap: i
     """
     if not (0 <= 4 * overlap <= longest and 0 < shortest <= longest):
         raise ValueError("passages need 0 < shortest <= longest, and an overlap of at most a quarter of longest")
+    title, body = (field.text for field in words.fields)
+    if not title and len(body) <= shortest and body == words.text != "":  # as most chat messages are
+        return [Passage(body, Span(*words.fields[1].original(0, len(body))))]
     return [
         Passage(on_one_line(field.text[start:end]), Span(*field.original(start, end), part=name))
         for name, field in zip(_PARTS, words.fields, strict=True)

@@ -16,6 +16,7 @@ from model_store.cascade.languages import is_unreadable
 from model_store.cascade.pooling import pooled, strongest
 from model_store.cascade.wording import wording
 from model_store.encoders import adapted
+from model_store.encoders.convolutional import Convolutional
 from model_store.errors import ModelError
 from model_store.scorer import Scorer
 from model_store.training.start import continued_model
@@ -157,3 +158,12 @@ def test_training_carries_on_from_the_screens_classifiers(scorer):
     assert Scorer(model, vocabulary).log_odds(tokens)[0, 1] == pytest.approx(
         scorer.log_odds(tokens)[0, SELF_HARM], abs=0.01
     )
+
+
+@pytest.mark.parametrize("reach", [0, 1, 2])
+def test_the_served_convolution_gives_the_states_of_the_trained_one(reach):
+    torch.manual_seed(reach)
+    trained, ids = Convolutional(50, 6, 10, reach, 9), torch.randint(50, (4, 9))
+    mask = torch.arange(9) < torch.tensor([[1], [2], [5], [9]])
+    with torch.no_grad():
+        torch.testing.assert_close(trained.for_serving()(ids, mask)[mask], trained(ids, mask)[mask])
