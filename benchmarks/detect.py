@@ -23,7 +23,7 @@ from agents.detection.detector import Detector
 from agents.detection.session import detect
 from benchmarks.paper_baseline import WINDOW, stock_moods, untrained
 from model_store.bundle import BUILT_IN, open_bundle
-from model_store.scorer import choose_device
+from model_store.devices import choose_device
 from streams.corpus.corpus import read_corpus
 
 SAMPLE = Path(__file__).parents[1] / "moodstream" / "sample" / "data" / "sample-01.xml"

@@ -23,8 +23,9 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from benchmarks.paper_baseline import StockDmem, stock_moods
 from model_store.bundle import open_bundle
+from model_store.devices import choose_device
 from model_store.encoders.products import quickest_product
-from model_store.scorer import Scorer, choose_device
+from model_store.scorer import Scorer
 from model_store.training.job import read_histories
 from model_store.training.settings import PRESETS
 from model_store.training.start import new_model

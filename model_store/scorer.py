@@ -1,20 +1,17 @@
 """DMEM as it is served: writings to tokens, tokens to summaries, and windows of summaries to moods."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from itertools import chain, islice
 from typing import TypeVar
 
 import numpy as np
 import torch
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from model_store.deciders import Floats, Series
+from model_store.devices import mixed_precision
 from model_store.dmem import Dmem, Summary
 from model_store.encoding import Encoding
-from model_store.errors import ModelError
 from model_store.text import own_words, plain
 from model_store.tokens import TOKEN, Ints, Tokens, Vocabulary, both_ends, turns
 from model_store.windows import window_rows
@@ -23,28 +20,6 @@ Result = TypeVar("Result")
 _STORED = np.dtype("<f2")
 # Memory grows with the tokens of one pass, so more than these take several.
 _TOKENS_AT_ONCE = {"cpu": 2**17, "cuda": 2**22}
-
-
-def choose_device(name: str | None) -> torch.device:
-    """`cpu`, `cuda` or `cuda:N`; by default a GPU if there is one. Raises `ModelError` if it is missing."""
-    if name is None:
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    if not (parsed := re.fullmatch(r"cpu|cuda(?::(\d+))?", name.lower())):
-        raise ModelError(f"unknown device {name!r}: use cpu, cuda or cuda:N")
-    if parsed[0] != "cpu" and int(parsed[1] or 0) >= torch.cuda.device_count():
-        raise ModelError(f"there is no device {name!r}: PyTorch sees {torch.cuda.device_count()} GPUs")
-    return torch.device(parsed[0])
-
-
-@contextmanager
-def mixed_precision(device: torch.device, dtype: torch.dtype) -> Iterator[None]:
-    """Computes in `dtype` on a GPU. On a CPU it changes nothing."""
-    if device.type != "cuda":
-        yield
-        return
-    # cuDNN's attention plans anew for every shape of batch, which costs far more than running it.
-    with torch.autocast("cuda", dtype), sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
-        yield
 
 
 def _use_one_thread() -> None:

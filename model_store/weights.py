@@ -12,9 +12,10 @@ from torch import Tensor
 from model_store.bundle import DECIDERS, READERS, TOKENIZER, WEIGHTS, Bundle, Manifest, write_bundle
 from model_store.cascade.scorer import CascadeScorer
 from model_store.deciders import Decider, pack_deciders
+from model_store.devices import choose_device
 from model_store.dmem import Dmem
 from model_store.encoders import build_encoder
-from model_store.scorer import Scorer, choose_device
+from model_store.scorer import Scorer
 from model_store.tokens import Vocabulary
 
 

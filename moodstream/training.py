@@ -62,7 +62,7 @@ def train(
                 ordinary = [(one.title, one.text) for one in writings.shown()]
         return adapt(job, start, ordinary, request.home, request.device, note)
 
-    from model_store.scorer import choose_device
+    from model_store.devices import choose_device
     from model_store.training import run
     from model_store.training.stage import Display
 

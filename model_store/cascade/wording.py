@@ -14,6 +14,7 @@ _EMOJI = re.compile("[\u2190-\u2bff\ufe00-\ufe0f\u200d\U0001f000-\U0001faff]+")
 _ONLY_A_TONE = re.compile("FACE|HEART|MODIFIER|SELECTOR|JOINER|INDICATOR|ARROW|BOX|BLOCK|MALE")
 _MOST_EMOJI = 3  # in a row
 _REPEATED = re.compile(r"(\D)\1\1\1+")
+SENTENCE_END = re.compile(r"(?<=[.!?]) ")  # within a passage
 
 
 def split(words: OwnWords) -> list[Passage]:

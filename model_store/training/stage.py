@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from model_store.devices import mixed_precision
 from model_store.dmem import Dmem
 from model_store.errors import ModelError
-from model_store.scorer import mixed_precision
 from model_store.training.checkpoint import Checkpoint, Epoch
 
 _RISE, _RATIO = 0.1, 32  # ULMFiT's share of the steps in which the rate rises, and its highest rate over its lowest

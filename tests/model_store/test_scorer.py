@@ -8,8 +8,6 @@ from model_store.bundle import BUILT_IN, TOKENIZER, open_bundle
 from model_store.deciders.sequential import Sequential
 from model_store.dmem import Dmem
 from model_store.encoders.compact import Compact
-from model_store.errors import ModelError
-from model_store.scorer import choose_device
 from model_store.text import MAX_CHARACTERS, normalise
 from model_store.tokens import MAX_TOKENS, TOKEN, Vocabulary
 from model_store.weights import load_scorer, save_model
@@ -86,9 +84,3 @@ def test_no_more_than_the_limit_is_encoded_and_reddits_longest_post_is_whole(for
     assert (at_limit.cut, over.cut) == (False, True)
     assert len(at_limit.ids) == len(over.ids) == MAX_TOKENS * TOKEN.itemsize
     assert not scorer.encode([("A title", (" ".join(TEXTS) * 10)[:40_000])])[0].cut
-
-
-@pytest.mark.parametrize("name", ["gpu", "cuda:99"])
-def test_a_device_that_is_not_there_is_named(name):
-    with pytest.raises(ModelError, match=name):
-        choose_device(name)
