@@ -6,6 +6,7 @@ transformers takes seconds, and because training runs the frozen layers once and
 
 import json
 import math
+from collections.abc import Callable
 
 import torch
 from safetensors import safe_open
@@ -13,6 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from model_store.encoders import Encoder
+from model_store.encoders.products import packed_linear
 from model_store.hub import hub_file
 
 # Each architecture's names for a layer's query, key, value, mixing and attention norm, and its first position.
@@ -41,12 +43,15 @@ class AdaptedLinear(nn.Module):
         self.register_buffer("weight", weight, persistent=False)
         self.register_buffer("bias", bias, persistent=False)
         self.rank = rank
+        self.packed: Callable[[Tensor], Tensor] | None = None
         if rank:
             self.down = nn.Parameter(torch.randn(rank, weight.shape[1]) * weight.shape[1] ** -0.5)
             self.up = nn.Parameter(torch.zeros(weight.shape[0], rank))
 
     def forward(self, x: Tensor) -> Tensor:
-        x = x.to(self.weight.dtype)
+        x = x.to(self.bias.dtype)
+        if self.packed:
+            return self.packed(x)
         out = functional.linear(x, self.weight, self.bias)
         if self.rank:
             out = out + functional.linear(functional.linear(x, self.down.to(x.dtype)), self.up.to(x.dtype))
@@ -55,6 +60,10 @@ class AdaptedLinear(nn.Module):
     def fold_adapter(self) -> None:
         if self.rank:
             self.weight, self.rank = torch.addmm(self.weight, self.up.detach(), self.down.detach()), 0
+
+    def pack(self) -> None:
+        self.packed = packed_linear(self.weight, self.bias)
+        del self.weight
 
 
 class Layer(nn.Module):
@@ -153,16 +162,21 @@ class Adapted(Encoder):
 
     def with_products(self, dtype: torch.dtype) -> "Adapted":
         self.products = dtype
-        for linear in self.modules():
-            if isinstance(linear, AdaptedLinear):
-                linear.weight, linear.bias = linear.weight.to(dtype), linear.bias.to(dtype)
+        for linear in self._linears():
+            linear.weight, linear.bias = linear.weight.to(dtype), linear.bias.to(dtype)
         return self
 
     def for_serving(self) -> "Adapted":
-        for linear in self.modules():
-            if isinstance(linear, AdaptedLinear):
-                linear.fold_adapter()
-        return self.with_products(product_type(self.words.device))
+        for linear in self._linears():
+            linear.fold_adapter()
+        self.with_products(product_type(self.words.device))
+        if self.products == torch.bfloat16:
+            for linear in self._linears():
+                linear.pack()
+        return self
+
+    def _linears(self) -> list[AdaptedLinear]:
+        return [module for module in self.modules() if isinstance(module, AdaptedLinear)]
 
     def _bias(self, mask: Tensor) -> Tensor:
         """What is added to the attention scores: [pieces, heads or 1, tokens + 2, tokens + 2]."""

@@ -11,6 +11,7 @@ Product = Callable[[Tensor, Tensor], Tensor]  # (x, base) -> base + x @ weight.T
 # The largest `int8_error` at which no mood should move by 0.01: the worst mood moves about 1.4 times that error.
 _TOLERATED = 0.004
 _BFLOAT16_GAIN = 6  # how much smaller its errors are than those of 8-bit integers
+_USUAL_ROWS = 64  # a hint for the layout, which serves any number
 
 
 def quickest_product(int8_error: float | None) -> Callable[[Tensor], Product]:
@@ -39,6 +40,12 @@ def exact(weight: Tensor) -> Product:
 def in_bfloat16(weight: Tensor) -> Product:
     rounded = weight.bfloat16()
     return lambda x, base: base + functional.linear(x.bfloat16(), rounded)
+
+
+def packed_linear(weight: Tensor, bias: Tensor) -> Callable[[Tensor], Tensor]:
+    """`functional.linear` in bfloat16, which would lay the weight out for oneDNN anew on every call."""
+    packed = torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_ROWS)
+    return lambda x: torch.ops.mkldnn._linear_pointwise(x, packed, bias, "none", [], "")
 
 
 def in_int8(weight: Tensor) -> Product:
