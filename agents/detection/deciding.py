@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from agents.detection.grouping import Groups
 from agents.detection.state import RECENT_MOODS
-from model_store.deciders import Decider, Floats, rounds
+from model_store.deciders import Decider, Floats
 from model_store.tokens import runs
 
 Flags = NDArray[np.bool_]
@@ -30,14 +30,9 @@ def decide(
     `moods`, `solo` and `thresholds` are [steps, conditions].
     """
     probabilities = np.zeros_like(moods)
-    # Round n holds every subject's nth step, so there is one call for each round and not one for each writing.
-    every_round = list(rounds(groups.step_counts))
     for c, decider in enumerate(deciders):
         memory = tracks["memory"][:, c, : decider.width]
-        for steps in every_round:
-            active = memory[: len(steps)]
-            probabilities[steps, c] = found = decider.step(active, moods[steps, c], solo[steps, c])
-            active[found >= thresholds[steps, c]] = 0
+        probabilities[:, c] = decider.follow(memory, groups.step_counts, moods[:, c], solo[:, c], thresholds[:, c])
     return Decisions(probabilities, probabilities >= thresholds)
 
 

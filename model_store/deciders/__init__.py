@@ -65,13 +65,27 @@ class Decider:
         """Learn from subjects that DMEM did not train on."""
         raise NotImplementedError
 
+    def follow(
+        self, memory: Floats, sizes: NDArray[np.int64], moods: Floats, solo: Floats, thresholds: Floats
+    ) -> Floats:
+        """`step` through the next `sizes[i]` writings of each subject, which are laid end to end.
+
+        The rows of `memory` come `longest_first`. A subject starts afresh after a writing that reaches its threshold.
+        """
+        probabilities = np.empty(len(moods))
+        for rows in rounds(sizes):
+            active = memory[: len(rows)]
+            probabilities[rows] = found = self.step(active, moods[rows], solo[rows])
+            active[found >= thresholds[rows]] = 0
+        return probabilities
+
     def run(self, series: Sequence[Series]) -> list[Floats]:
         """Each subject's probability after each of its writings, with no fresh start after an alert."""
         sizes = np.array([len(one.moods) for one in series])
         moods, solo = np.concatenate([one.moods for one in series]), np.concatenate([one.solo for one in series])
-        memory, probabilities = np.zeros((len(series), self.width)), np.empty(len(moods))
-        for rows in rounds(sizes):
-            probabilities[rows] = self.step(memory[: len(rows)], moods[rows], solo[rows])
+        probabilities = self.follow(
+            np.zeros((len(series), self.width)), sizes, moods, solo, np.full(len(moods), np.inf)
+        )
         return np.split(probabilities, np.cumsum(sizes)[:-1])
 
 

@@ -9,11 +9,13 @@ because overlapping windows would count one writing five times.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from model_store.deciders import Decider, Floats, Series, rounds
+from model_store.deciders import Decider, Floats, Series, longest_first, rounds
 from model_store.errors import ModelError
 
 _EDGE = 1e-12
@@ -24,6 +26,8 @@ _LOG_ODDS = np.arange(-10, np.log(_MOST_ODDS), 0.125)
 _BUDGETS = np.geomspace(0.02, 1000, 48)
 # Fewer false alerts than this on the controls say little about their rate.
 _RESOLVED = 3
+# NumPy's cost for one round is that of about this many writings taken one by one.
+_WIDE_ROUND = 64
 
 
 @dataclass(frozen=True)
@@ -41,17 +45,48 @@ class Sequential(Decider):
     def width(self) -> int:
         return 2
 
+    @property
+    def settled(self) -> float:
+        """A newcomer's odds of a change: the level that a long run of ordinary writings leads to."""
+        return self.hazard * (1 - self.share) / self.share
+
     def step(self, memory: Floats, moods: Floats, solo: Floats) -> Floats:
-        ratio = np.exp(self.shift) * ((solo + _EDGE) / (1 - solo + _EDGE)) ** self.slope
-        # Memory holds both odds less a newcomer's, so that zeros are a fresh start. A newcomer's odds of a change
-        # are `settled`: the level that a long run of ordinary writings leads to.
-        settled = self.hazard * (1 - self.share) / self.share
-        changed = _updated(memory[..., 0] + settled + self.hazard, self.share, ratio)
-        arrived = _updated(memory[..., 1] + self.prior, _NEARLY_ALL, ratio)
-        memory[..., 0], memory[..., 1] = changed - settled, arrived - self.prior
+        # Memory holds both odds less a newcomer's, so that zeros are a fresh start.
+        change_factor, arrival_factor = self._factors(solo)
+        changed = np.minimum((memory[..., 0] + self.settled + self.hazard) * change_factor, _MOST_ODDS)
+        arrived = np.minimum((memory[..., 1] + self.prior) * arrival_factor, _MOST_ODDS)
+        memory[..., 0], memory[..., 1] = changed - self.settled, arrived - self.prior
         odds = changed + arrived
         probabilities: Floats = odds / (1 + odds)
         return probabilities
+
+    def follow(
+        self, memory: Floats, sizes: NDArray[np.int64], moods: Floats, solo: Floats, thresholds: Floats
+    ) -> Floats:
+        """With few subjects, as in a file or on a live stream, it does the arithmetic of `step` on plain floats."""
+        if len(solo) >= _WIDE_ROUND * sizes.max(initial=0):
+            return super().follow(memory, sizes, moods, solo, thresholds)
+        steps = zip(*(column.tolist() for column in (*self._factors(solo), thresholds)), strict=True)
+        settled, hazard, prior, order = self.settled, self.hazard, self.prior, longest_first(sizes)
+        remembered, probabilities = memory[np.argsort(order)].tolist(), []
+        for subject, size in enumerate(sizes.tolist()):
+            change, arrival = remembered[subject]
+            for change_factor, arrival_factor, threshold in islice(steps, size):
+                if (changed := (change + settled + hazard) * change_factor) > _MOST_ODDS:
+                    changed = _MOST_ODDS
+                if (arrived := (arrival + prior) * arrival_factor) > _MOST_ODDS:
+                    arrived = _MOST_ODDS
+                odds = changed + arrived
+                probabilities.append(probability := odds / (1 + odds))
+                change, arrival = (0.0, 0.0) if probability >= threshold else (changed - settled, arrived - prior)
+            remembered[subject] = change, arrival
+        memory[:] = np.array(remembered)[order]
+        return np.array(probabilities)
+
+    def _factors(self, solo: Floats) -> tuple[Floats, Floats]:
+        """By Bayes's rule, what each writing multiplies the odds of a change by, and the odds of risk on arrival."""
+        ratio = np.exp(self.shift) * ((solo + _EDGE) / (1 - solo + _EDGE)) ** self.slope
+        return 1 - self.share + self.share * ratio, 1 - _NEARLY_ALL + _NEARLY_ALL * ratio
 
     def within(self, budget: float) -> Self:
         """The same decider, allowed `budget` false alerts per 1,000 ordinary writings."""
@@ -109,8 +144,3 @@ class Sequential(Decider):
             return float(2 * np.sum(alerted & positive) / (alerted.sum() + positive.sum()))
 
         return max((decider.within(float(f"{budget:.2g}")) for budget in _BUDGETS), key=f1)
-
-
-def _updated(odds: Floats, share: float, ratio: Floats) -> Floats:
-    """Bayes's rule, where that `share` of an at-risk subject's writings show signs."""
-    return np.minimum(odds * (1 - share + share * ratio), _MOST_ODDS)

@@ -2,8 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from model_store.deciders import Series
+from model_store.deciders import Decider, Series
 from model_store.deciders.sequential import Sequential
 from model_store.errors import ModelError
 
@@ -82,3 +84,15 @@ def test_fitting_separates_subjects_whose_signs_begin_late():
 def test_an_impossible_budget_is_refused(decider, budget):
     with pytest.raises(ModelError, match="per 1,000"):
         decider.within(budget)
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.lists(st.integers(0, 40), max_size=8), st.integers(0, 99))
+def test_following_few_subjects_on_plain_floats_gives_exactly_what_steps_give(sizes, seed):
+    decider, sizes = replace(Sequential.untrained(), prior=0.02), np.array(sizes, np.int64)
+    chance = np.random.default_rng(seed)
+    solo, thresholds = series(chance.normal(0, 8, sizes.sum())).solo, chance.choice([0.9, 2, 2, 2, 2], sizes.sum())
+    by_floats, by_steps = np.stack([chance.random((len(sizes), 2))] * 2)
+    found = decider.follow(by_floats, sizes, solo, solo, thresholds)
+    assert found.tolist() == Decider.follow(decider, by_steps, sizes, solo, solo, thresholds).tolist()
+    assert by_floats.tolist() == by_steps.tolist()
