@@ -125,10 +125,10 @@ class Dmem(nn.Module):
     def device(self) -> torch.device:
         return self.head.out.device
 
-    def summarise(self, texts: Sequence[bytes], budget: int, each: Mapper = map) -> Summary:
+    def summarise(self, texts: Sequence[bytes], budget: int, each: Mapper = map, cores: int = 1) -> Summary:
         """One summary for each of `texts`, none of them empty, encoding at most `budget` tokens at a time.
 
-        `each` maps the encoder over the batches: pass a thread pool's `map` to spread them over cores.
+        `each` maps the encoder over the batches: pass a thread pool's `map` to spread them over that many `cores`.
         """
         pieces = cut(texts, self.encoder.longest)
         padded = Padded(pieces, self.device)
@@ -137,7 +137,9 @@ class Dmem(nn.Module):
             ids, mask = padded[run]
             return self.head.pool(self.encoder(ids, mask), mask)
 
-        parts = list(each(encode, pieces.batches(budget)))[::-1]
+        # Every batch reads all the weights. So few pieces, as on a live stream, make just one batch for each core.
+        few = self.encoder.skips_padding and len(pieces.lengths) * pieces.lengths[-1] <= 2 * self.encoder.cpu_batch
+        parts = list(each(encode, pieces.shares(cores) if few else pieces.batches(budget)))[::-1]
         return Summary.joined(parts).merge(padded.owners, len(texts))
 
     def attention(self, text: bytes) -> Iterator[Tensor]:

@@ -146,7 +146,8 @@ class Scorer:
                 return self.model.summarise(tokens, self.model.encoder.gpu_batch)
         # With few tokens, as on a live stream, smaller batches need less padding and still keep every core busy.
         most, total = self.model.encoder.cpu_batch, sum(map(len, tokens)) // TOKEN.itemsize
-        return self.model.summarise(tokens, min(most, max(most // 4, total // 16)), self._encoder_threads.map)
+        budget = min(most, max(most // 4, total // 16))
+        return self.model.summarise(tokens, budget, self._encoder_threads.map, self._threads)
 
     def _single_threaded(self, work: Callable[..., Result], *arguments: object) -> Result:
         """Runs `work` with PyTorch on one thread. Outside the encoder, operations are too small to gain from more."""

@@ -97,6 +97,12 @@ class Pieces:
             yield slice(start, stop)
             stop = start
 
+    def shares(self, count: int) -> list[slice]:
+        """At most `count` runs with about as many tokens each, padding aside. Like `batches`, the last come first."""
+        middles = np.cumsum(self.lengths) - self.lengths / 2
+        ends = np.searchsorted(middles, np.linspace(0, self.lengths.sum(), count + 1))
+        return [slice(*run) for run in pairwise(np.unique(ends).tolist())][::-1]
+
 
 def turns(sizes: Iterable[int], limit: int) -> list[slice]:
     """Split items of these sizes, in order, into slices of about `limit` in all: more by one item at most."""

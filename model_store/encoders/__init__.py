@@ -24,6 +24,7 @@ class Encoder(nn.Module):
     longest: int  # tokens in a piece
     cpu_batch: int = 2048  # tokens in a batch, when serving
     gpu_batch: int = 131_072
+    skips_padding: bool = False  # whether padding costs it next to nothing
 
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
         """[pieces, tokens] -> [pieces, tokens, width]. Padding is on the right, false in `mask`, and any valid id."""

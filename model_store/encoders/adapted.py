@@ -7,6 +7,7 @@ transformers takes seconds, and because training runs the frozen layers once and
 import json
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import torch
 from safetensors import safe_open
@@ -66,6 +67,13 @@ class AdaptedLinear(nn.Module):
         del self.weight
 
 
+class Unpadded(NamedTuple):
+    """How a list of just the real tokens relates to the padded layout, which attention needs."""
+
+    real: Tensor  # [real tokens]: where each is in the flattened padded layout
+    padded: Tensor  # [pieces, tokens + 2]: where each is in the list. Padding repeats its piece's last token
+
+
 class Layer(nn.Module):
     def __init__(self, weights: dict[str, Tensor], names: tuple[str, ...], heads: int, eps: float, rank: int) -> None:
         super().__init__()
@@ -81,10 +89,16 @@ class Layer(nn.Module):
         self.attention_norm = FrozenNorm(weights, attention_norm, eps)
         self.feed_norm = FrozenNorm(weights, "output.LayerNorm", eps)
 
-    def forward(self, x: Tensor, bias: Tensor) -> Tensor:
-        """`x` stays in float32 from layer to layer, so that rounding does not build up."""
-        query, key, value = self.query_key_value(x).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+    def forward(self, x: Tensor, bias: Tensor, unpadded: Unpadded | None = None) -> Tensor:
+        """`x` is [pieces, tokens, width], or [real tokens, width] if `unpadded`.
+
+        It stays in float32 from layer to layer, so that rounding does not build up.
+        """
+        projected = self.query_key_value(x)
+        projected = functional.embedding(unpadded.padded, projected) if unpadded else projected
+        query, key, value = projected.unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         attended = functional.scaled_dot_product_attention(query, key, value, bias).transpose(1, 2).flatten(2)
+        attended = attended.flatten(0, 1).index_select(0, unpadded.real) if unpadded else attended
         x = self.attention_norm(x + self.mix(attended))
         states: Tensor = self.feed_norm(x + self.down(functional.gelu(self.up(x))))
         return states
@@ -142,12 +156,18 @@ class Adapted(Encoder):
         self.products = torch.float32
 
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
-        return self.tuned_states(self.frozen_states(ids, mask), mask)
+        if not self.skips_padding or mask.all():
+            return self.tuned_states(self.frozen_states(ids, mask), mask)
+        visible = functional.pad(mask, (2, 0), value=True)
+        unpadded = Unpadded(visible.flatten().nonzero()[:, 0], visible.flatten().cumsum(0).view_as(visible) - 1)
+        x, bias = self._embedded(ids, mask)[visible], self._bias(mask)
+        for layer in (*self.lower, *self.upper):
+            x = layer(x, bias, unpadded)
+        return x[unpadded.padded[:, 1:-1]]
 
     def frozen_states(self, ids: Tensor, mask: Tensor) -> Tensor:
         """-> [pieces, tokens + 2, width]: with the special tokens that stand before and after each piece."""
-        ids = functional.pad(ids, (1, 1), value=_START).scatter(1, mask.sum(1, keepdim=True) + 1, _END)
-        x, bias = self.norm(self.words[ids] + self.positions[: ids.shape[1]]), self._bias(mask)
+        x, bias = self._embedded(ids, mask), self._bias(mask)
         for layer in self.lower:
             x = layer(x, bias)
         states: Tensor = x
@@ -162,21 +182,26 @@ class Adapted(Encoder):
 
     def with_products(self, dtype: torch.dtype) -> "Adapted":
         self.products = dtype
-        for linear in self._linears():
-            linear.weight, linear.bias = linear.weight.to(dtype), linear.bias.to(dtype)
+        for linear in self.modules():
+            if isinstance(linear, AdaptedLinear):
+                linear.weight, linear.bias = linear.weight.to(dtype), linear.bias.to(dtype)
         return self
 
     def for_serving(self) -> "Adapted":
-        for linear in self._linears():
+        linears = [module for module in self.modules() if isinstance(module, AdaptedLinear)]
+        for linear in linears:
             linear.fold_adapter()
         self.with_products(product_type(self.words.device))
+        self.skips_padding = self.words.device.type == "cpu"
         if self.products == torch.bfloat16:
-            for linear in self._linears():
+            for linear in linears:
                 linear.pack()
         return self
 
-    def _linears(self) -> list[AdaptedLinear]:
-        return [module for module in self.modules() if isinstance(module, AdaptedLinear)]
+    def _embedded(self, ids: Tensor, mask: Tensor) -> Tensor:
+        ids = functional.pad(ids, (1, 1), value=_START).scatter(1, mask.sum(1, keepdim=True) + 1, _END)
+        embedded: Tensor = self.norm(self.words[ids] + self.positions[: ids.shape[1]])
+        return embedded
 
     def _bias(self, mask: Tensor) -> Tensor:
         """What is added to the attention scores: [pieces, heads or 1, tokens + 2, tokens + 2]."""

@@ -39,3 +39,13 @@ def test_only_adapters_are_stored_and_serving_keeps_their_effect():
         adapter.normal_(std=0.05)
     adapted = encoder(ids, mask)[mask]
     assert (encoder.for_serving()(ids, mask)[mask] - adapted).abs().mean() < (adapted - plain).abs().mean() / 20
+
+
+@torch.no_grad()
+def test_skipping_the_padding_changes_no_state():
+    reader = READERS["english"]
+    ids, mask = batch(reader)
+    encoder = Adapted(reader.repository, reader.revision, frozen=1, tuned=1, rank=4)
+    padded = encoder(ids, mask)
+    encoder.skips_padding = True
+    torch.testing.assert_close(encoder(ids, mask)[mask], padded[mask], atol=1e-4, rtol=0)

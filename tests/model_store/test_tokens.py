@@ -60,3 +60,12 @@ def test_batches_of_a_real_spread_of_lengths_are_under_a_tenth_padding():
     pieces = cut([bytes(TOKEN.itemsize * size) for size in sizes], 128)
     padded = sum(len(pieces.lengths[run]) * pieces.lengths[run].max() for run in pieces.batches(2048))
     assert padded < 1.1 * sizes.sum()
+
+
+@settings(derandomize=True)
+@given(st.lists(st.integers(1, 126), min_size=1, max_size=20), st.integers(1, 8))
+def test_shares_cover_every_piece_once_and_are_even_to_within_a_piece(sizes, count):
+    pieces = cut([bytes(size * TOKEN.itemsize) for size in sizes], 126)
+    shares = [pieces.lengths[run].tolist() for run in reversed(pieces.shares(count))]
+    assert [length for share in shares for length in share] == sorted(sizes) and len(shares) <= count
+    assert all(0 < sum(share) <= sum(sizes) / count + max(sizes) for share in shares)
