@@ -16,6 +16,7 @@ from streams.conditions import condition_name
 from streams.corpus.files import open_files
 from streams.corpus.readers.columns import USUAL_NAMES, plain
 from streams.corpus.readers.lines import lines
+from streams.corpus.readers.reading import subject_name
 from streams.corpus.readers.separators import separators_in, split_line
 
 _SEEN_NAMES = ("writingsseen", "k", "delay")
@@ -86,7 +87,7 @@ def _decision(record: Mapping[str, Any], conditions: Collection[str]) -> Decisio
     def field(*names: str) -> str:
         return next((fields[name] for name in names if fields.get(name)), "")
 
-    if not (subject := field(*USUAL_NAMES["subject"].split())):
+    if not (subject := subject_name(field(*USUAL_NAMES["subject"].split()))):
         raise ValueError("there is no subject")
     if not field("condition") and len(conditions) > 1:
         raise ValueError("there is no condition, so give --labels for one condition only")

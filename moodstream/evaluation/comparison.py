@@ -77,7 +77,7 @@ class Comparison:
             for (subject, label), first in zip(cohort.labels.items(), firsts, strict=True)
             if len(set(map(bool, first))) > 1
         ]
-        more = f", of whom --json gives all and these are the first {_LISTED}" * (len(rows) > _LISTED)
+        more = f". The first {_LISTED} follow, and --json has them all" * (len(rows) > _LISTED)
         yield from ("", f"Subjects with different outcomes: {len(rows):,}{more}.")
         if rows:
             yield from aligned([["Subject", "Label", *names], *rows[:_LISTED]])

@@ -83,7 +83,10 @@ def is_prose(value: str) -> bool:
 
 def left_behind(where: str, name: str, read: Iterable[str]) -> StreamError:
     if not (chosen := "+".join(read)):
-        return StreamError(f"{where}: {name} holds text: read it with --column text={name}, or add --column text=")
+        return StreamError(
+            f"{where}: {name} holds text: read it with --column text={name}, "
+            "or add --column text= with no name to read titles alone"
+        )
     return StreamError(
         f"{where}: {name} holds text that would not be read: read it too with --column text={chosen}+{name}, "
         f"or leave it out with --column text={chosen}"
