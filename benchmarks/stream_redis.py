@@ -38,7 +38,7 @@ START = datetime(2020, 1, 1, tzinfo=UTC)
 class Feeder:
     def __init__(self, store, url, detector, encodings):
         self.redis = Redis.from_url(url)
-        self.store, self.detector, self.encodings = store, detector, encodings
+        self.shard, self.detector, self.encodings = store.shards[0], detector, encodings
         self.rules = Rules("topic", EXPIRY_DAYS * 86_400_000)
         self.offsets, self.chance = count(), random.Random(0)
 
@@ -53,9 +53,9 @@ class Feeder:
         return Batch({0: range(arrivals[0].offset, arrivals[-1].offset + 1)}, self.detector, arrivals)
 
     async def save(self, batch):
-        loaded = await load(self.store, batch)
-        revision = await self.store.save(plan_commit(batch, *loaded, self.rules).writes)
-        await self.store.clear_outboxes([0], revision)
+        loaded = await load(self.shard, batch)
+        revision = await self.shard.save(plan_commit(batch, *loaded, self.rules).writes)
+        await self.shard.clear_outboxes([0], revision)
 
     async def fill(self, people, writings):
         step = max(4000 // writings, 1)

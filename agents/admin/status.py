@@ -74,5 +74,5 @@ class StatusReader:
             self._runner.run(self._store.workers()),
             skipped=dict(sum((Counter(one.skipped) for one in positions.values()), Counter[str]())),
             partly_read=dict(sum((Counter(one.partly_read) for one in positions.values()), Counter[str]())),
-            problems=problems,
+            problems=problems + self._runner.run(self._store.risks()),
         )

@@ -1,6 +1,5 @@
 """One subject, as a reviewer or operator handles it: read it, end its cool-down, or erase it."""
 
-import time
 from datetime import UTC, datetime
 
 from msgspec import Struct
@@ -38,8 +37,7 @@ class Subject(Struct, frozen=True):
 
 async def read(store: Store, subject: str) -> Subject:
     """Raises `WorkerError` if Redis holds no such subject."""
-    fields, life_ms = await store.load_subject(subject_digest(subject))
-    history = History(fields)
+    history, expires_ms = await _load(store, subject)
     state, series, alerts = _state(store, subject, history), history.series(), history.alerts()
     ends = {name: _time(max(case.opened for case in cases) + COOL_DOWN) for name, cases in state.cases.items() if cases}
     held = {
@@ -50,7 +48,7 @@ async def read(store: Store, subject: str) -> Subject:
     return Subject(
         subject,
         state.seen,
-        expires=_time(int(time.time() + life_ms / 1000)),
+        expires=_time(expires_ms // 1000),
         quiet_until={condition: end for condition, end in ends.items() if end > series[-1].time},
         series=series,
         alerts=alerts,
@@ -63,21 +61,29 @@ async def rearm(store: Store, subject: str, condition: str | None = None) -> lis
     """The conditions whose cool-down has now ended. A worker that holds the old state will have its save refused."""
     digest = subject_digest(subject)
     while True:
-        history = History((await store.load_subject(digest))[0])
+        history, _ = await _load(store, subject)
         state, chunk = _state(store, subject, history), history.head.newest_chunk
         if chunk and condition not in (None, *chunk.conditions, *state.cases):
             raise WorkerError(f"--condition must be one of {', '.join(chunk.conditions)}")
         armed = states.rearm(state, condition)
-        if await store.save([history.write(digest, armed)]):
+        if await store.shard_of(digest).save([history.write(digest, armed)]):
             return sorted(name for name, cases in state.cases.items() if cases and not armed.cases[name])
 
 
 async def forget(store: Store, kafka: Kafka, subject: str) -> bool:
     """Erase all that has reached Kafka so far, counted or not. Returns whether Redis held anything."""
-    held = bool(History((await store.load_subject(subject_digest(subject)))[0]).head.state)
+    held = bool((await _load(store, subject))[0].head.state)
     # The control topic first: if this process then dies, the workers finish the job.
-    await store.erase([announce_erasure(kafka, subject)])
+    erasure = announce_erasure(kafka, subject)
+    await store.shard_of(erasure.digest).erase(erasure)
     return held
+
+
+async def _load(store: Store, subject: str) -> tuple[History, int]:
+    """With when it expires, in Unix milliseconds."""
+    digest = subject_digest(subject)
+    ((fields, expires_ms),) = await store.shard_of(digest).load_whole([digest])
+    return History(dict(fields)), expires_ms
 
 
 def _state(store: Store, subject: str, history: History) -> states.State:

@@ -1,10 +1,13 @@
-"""What Redis holds about one partition: how far it is counted, and the outbox of messages that await the broker."""
+"""What a shard holds about one partition: how far it is counted, and the outbox of messages that await the broker."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import reduce
 
 from msgspec import Struct, msgpack
 
 from agents.store.hashes import FORMAT, HEAD, REVISION, Fields, Write, decode_head, encode, partition_key
+from streams.kafka.identity import same_topic, with_id
 
 OUTBOX = b"ob"
 
@@ -61,5 +64,25 @@ def write_position(partition: int, position: Position) -> Write:
     return Write(partition_key(partition), position.revision, {HEAD: encode(head), OUTBOX: encode(position.outbox)})
 
 
+def merge_positions(by_shard: Sequence[Position]) -> Position:
+    """One partition over all shards: it is counted as far as the shard that is furthest behind. It has no revision."""
+    topics = [position.topic for position in by_shard if position.topic]
+    topic = reduce(with_id, topics) if topics else None
+    if topic and not all(same_topic(topic, other) for other in topics):
+        topic = "several"  # A --new-topic was interrupted. This is no topic's identity, so it must be given again.
+    skipped = sum((Counter(position.skipped) for position in by_shard), Counter[str]())
+    if "lost" in skipped:
+        # Nobody knows whose the deleted records were, so each shard that missed them has counted them all.
+        skipped["lost"] = max(position.skipped.get("lost", 0) for position in by_shard)
+    return Position(
+        topic=topic,
+        offset=min(position.offset for position in by_shard),
+        outbox=tuple(message for position in by_shard for message in position.outbox),
+        skipped=dict(skipped),
+        partly_read=dict(sum((Counter(position.partly_read) for position in by_shard), Counter[str]())),
+        rereading_until=max(position.rereading_until for position in by_shard),
+    )
+
+
 def belong_to_another_topic(positions: Mapping[int, Position], topic: str) -> bool:
-    return any(position.topic not in (None, topic) for position in positions.values())
+    return any(not same_topic(position.topic or topic, topic) for position in positions.values())

@@ -16,7 +16,6 @@ from agents.worker.batch import Arrival, Batch
 from agents.worker.commit import Committer, RedisIsBehind
 from agents.worker.faust_app import App
 from agents.worker.fetching.fetcher import Fetcher
-from agents.worker.reporting import report
 
 
 @dataclass
@@ -53,12 +52,11 @@ class Agents:
         """Summaries become moods, alerts and saved state, in `Committer.commit`. Then the group's offsets follow."""
         async for batch in stream:
             try:
-                plan = await self.committer.commit(batch)
+                offsets = await self.committer.commit_in_every_shard(batch)
             except RedisIsBehind:
                 self.fetcher.rewind(batch)
             else:
-                report(plan, batch.detector.conditions)
-                self.fetcher.acknowledge(batch, {partition: at.offset for partition, at in plan.positions.items()})
+                self.fetcher.acknowledge(batch, offsets)
             self.batches_in_hand -= 1
 
     async def encode(self, batch: Batch) -> None:

@@ -47,6 +47,7 @@ class Rejected(Struct, frozen=True):
     offset: int
     tokens: int
     reject: Reject
+    digest: str = ""  # of its subject, if it was a valid writing
 
 
 @dataclass
@@ -86,7 +87,7 @@ class Batch:
     def reject_unscorable(self, one: Arrival, cause: str) -> None:
         self.arrivals.remove(one)
         reject = Reject(place=one.writing.place, time=arrival(one.arrived_ms), reason="unscorable", detail=cause)
-        self.rejected.append(Rejected(one.partition, one.offset, one.tokens, reject))
+        self.rejected.append(Rejected(one.partition, one.offset, one.tokens, reject, one.digest))
 
 
 def decode(record: ConsumerRecord, read_before: int, expiry_ms: int) -> Arrival | Rejected:

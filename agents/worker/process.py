@@ -92,6 +92,7 @@ class Worker:
             broker.start(self._end_from_thread)
             log.info("Serving metrics at %s/metrics", url, extra={"event": "started"})
 
+            store.stop_waiting_for_failovers()
             parts = _Parts(store, broker, models, Upkeep(store, broker, self.health))
             upkeep, consuming = self._spawn(self._keep_up(parts, url)), self._spawn(self._consume(parts))
             error = await self._ended

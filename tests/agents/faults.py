@@ -1,5 +1,6 @@
 """Faults to put into a launched worker. Each patches the product in that process alone; use with `partial`."""
 
+import asyncio
 import inspect
 import os
 import time
@@ -58,6 +59,26 @@ def signal_after(step, number):
 
     _after(Committer, "plan", note)
     _after(STEPS[step], step, strike)
+
+
+def signal_between_shards(number):
+    """Signal the worker once, when the first six shards have saved their parts of a batch and the others have not."""
+    save, saved = Committer.save, set()
+
+    async def patched(self, shard, plan):
+        first = self.store.shards.index(shard) < 6
+        if len(saved) == 6 or not any(position.offset for position in plan.positions.values()):
+            return await save(self, shard, plan)
+        while not first and len(saved) < 6:
+            await asyncio.sleep(0.01)
+        revision = await save(self, shard, plan)
+        if first:
+            saved.add(shard)
+            if len(saved) == 6:
+                os.kill(os.getpid(), number)
+        return revision
+
+    Committer.save = patched
 
 
 def scorer_raises(method, calls):
@@ -127,7 +148,7 @@ def rebalance_fails(after):
 
 
 def slow_to_save(seconds):
-    _before(Committer, "save", lambda _, plan: plan.writes and time.sleep(seconds))
+    _before(Committer, "save", lambda _, shard, plan: plan.writes and time.sleep(seconds))
 
 
 def sends_fail(file):

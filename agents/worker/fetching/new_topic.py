@@ -18,14 +18,16 @@ async def check_positions(store: Store, topic: Topic, settings: Settings) -> Non
         if belong_to_another_topic(await store.positions(topic.partitions), topic.identity):
             raise topic_replaced(settings.kafka)
         return
-    while not await store.save(writes := await _moves_to_start(store, topic)):
-        continue
-    if writes:
+    known, moved = {0, *await store.known_partitions()}, False
+    for shard in store.shards:
+        while not await shard.save(writes := _moves_to_start(await shard.positions(known), topic)):
+            continue
+        moved |= bool(writes)
+    if moved:
         log.warning("Reading the new topic from its start", extra={"event": "new_topic"})
 
 
-async def _moves_to_start(store: Store, topic: Topic) -> list[Write]:
-    positions = await store.positions({0, *await store.known_partitions()})
+def _moves_to_start(positions: dict[int, Position], topic: Topic) -> list[Write]:
     if not (stale := {number for number, position in positions.items() if _is_stale(number, position, topic)}):
         return []
     # The new topic may have fewer partitions, and it always has a first: unconfirmed alerts all move there.
