@@ -70,6 +70,8 @@ class History:
         self.fields = fields
         self._changes: dict[bytes, bytes] = {}
         self._replaces = False
+        if erasure and head.erasure and head.erasure.time_ms == erasure.time_ms:
+            head.erasure = erasure  # The control topic's copy may have gained the topic's id.
         if erasure and (head.erasure is None or head.erasure.time_ms < erasure.time_ms):
             self.head, self.fields, self._replaces = SubjectHead(erasure=erasure), {}, True
         elif head.format == 1:

@@ -99,6 +99,12 @@ def test_an_erasure_empties_a_history_once_and_spares_what_comes_after():
     assert [erasure.covers(*place) for place in places] == [True, False, False, False]
 
 
+def test_an_erasure_that_gains_its_topics_id_is_taken_over_and_erases_nothing_again():
+    stored = History({}, Erasure("digest", 5, "no id", (10,))).write("digest", State(seen=7)).fields
+    history = History(stored, Erasure("digest", 5, "topic", (10,)))
+    assert history.head.erasure.covers("topic", 0, 9) and history.state().seen == 7
+
+
 def test_values_in_format_1_still_open():
     head = b"\x97\x01\xc4\x01s\x07\xc0\x94\x01\xa3m@1\x91\xa1c\xc4\x08\x3c\x00\x00\x00\x00\x00\x00\x3f\x00\x00"
     (point,) = History({HEAD: head}).series()
