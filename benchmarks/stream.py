@@ -39,12 +39,12 @@ def trivial(open_stream, source, options):
     writings = list(by_round(copies(source, total := int(200_000 * options.scale))))
     scattered = [structs.replace(one, subject=f"s{n % (total // 6)}", id=str(n)) for n, one in enumerate(writings)]
     loads = {f"{len({one.subject for one in writings}):,} subjects": writings, "no subject twice in a batch": scattered}
+    sides = [(checkout.name, checkout, 1) for checkout in options.checkouts] + [("With --processes 2", PRESENT, 2)]
     for name, load in loads.items():
-        for checkout in options.checkouts:
+        for side, checkout, processes in sides:
             with open_stream(options.trivial, checkout) as stream:
-                stream.send(load)
-                rate, cost = stream.work_off(total)
-            report(f"{checkout.name}: trivial encoder, {name}", f"{rate:,.0f}/s", cost)
+                rate, cost = stream.work_off(load, processes)
+            report(f"{side}: trivial encoder, {name}", f"{rate:,.0f}/s", cost)
 
 
 def baselines(open_stream, source, options):
@@ -64,7 +64,7 @@ def baselines(open_stream, source, options):
 
 
 def pipeline(open_stream, source, options):
-    writings = copies(source, total := int(18_000 * options.scale))
+    writings = copies(source, int(18_000 * options.scale))
     with open_stream(options.model) as stream:
         (file := stream.folder / "corpus.jsonl").write_bytes(b"\n".join(map(encode, writings)))
         detector = Detector(options.bundle)
@@ -72,8 +72,7 @@ def pipeline(open_stream, source, options):
         started = time.perf_counter()
         alone = sum(len(batch) for batch, _ in detect(detector, read_corpus(file))) / (time.perf_counter() - started)
         report(f"detect, {options.bundle.label}", f"{alone:,.0f}/s")
-        stream.send(by_round(writings))
-        rate, cost = stream.work_off(total)
+        rate, cost = stream.work_off(list(by_round(writings)))
         report("The whole pipeline", f"{rate:,.0f}/s", f"{rate / alone:.0%} of it; {cost}")
 
 

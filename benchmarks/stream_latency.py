@@ -30,8 +30,7 @@ def latency(open_stream, source, options):
     backlog = list(by_round(source[: int(10_000 * options.scale)]))
     for checkout in options.checkouts:
         with open_stream(options.model, checkout) as stream, stream.receiving() as received:
-            stream.send(backlog)
-            full_load, cost = stream.work_off(len(backlog))
+            full_load, cost = stream.work_off(backlog)
             report(f"{checkout.name}: full load", f"{full_load:,.0f}/s", cost)
             rate = full_load / 2
             writings = to_be_timed(backlog, int(rate * _SENDING_SECONDS * options.scale))

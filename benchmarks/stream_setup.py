@@ -46,7 +46,7 @@ def copies(source, total):
 
 
 def report(name, figure, remark=""):
-    print(f"{name:<66}{figure:>14}  {remark}".rstrip(), flush=True)
+    print(f"{name:<68}{figure:>14}  {remark}".rstrip(), flush=True)
 
 
 def trivial_bundle(folder):
@@ -85,13 +85,22 @@ class Stream(ExitStack):
         usual = {"partitioner": "murmur2_random", "enable.idempotence": True, "log_level": 0}
         return Producer({"bootstrap.servers": self.kafka.brokers, **usual, **config})
 
-    def send(self, writings):
-        producer, total = self.producer(**{"queue.buffering.max.messages": 0}), 0
+    def send(self, writings, at_once=False):
+        """`at_once` is for workers that are running already: a transaction hides the backlog until it is whole."""
+        transaction = {"transactional.id": self.topic} if at_once else {}
+        producer = self.producer(**{"queue.buffering.max.messages": 0}, **transaction)
+        if at_once:
+            producer.init_transactions(60)
+            producer.begin_transaction()
         for writing in writings:
             producer.produce(self.topic, encode(writing), writing.subject)
-            total += 1
-        producer.flush(120)
-        assert sum(partition.end for partition in self._status.read().partitions) == total, "Kafka took too few"
+        if at_once:
+            producer.commit_transaction(120)
+        else:
+            producer.flush(120)
+            assert sum(partition.end for partition in self._status.read().partitions) == len(writings), (
+                "Kafka took too few"
+            )
 
     def start_worker(self, *flags):
         command = [sys.executable, "-m", "moodstream", "worker", "--log-level", "warning", "--metrics-port", "0"]
@@ -99,9 +108,16 @@ class Stream(ExitStack):
         self.callback(lambda: worker.poll() is None and (worker.terminate(), worker.wait()))
         return worker
 
-    def work_off(self, total, *flags):
-        """Starts a worker on the `total` writings sent. Gives its rate over the last nine tenths, and its cost."""
-        worker, marks = self.start_worker(*flags), []
+    def work_off(self, writings, processes=1):
+        """Gives new workers a backlog. Returns their rate over its last nine tenths, and their cost."""
+        if processes == 1:
+            self.send(writings)
+            worker = self.start_worker()
+        else:
+            worker = self.start_worker("--processes", str(processes))
+            self.wait_until(lambda status: sum(bool(one.partitions) for one in status.workers) == processes)
+            self.send(writings, at_once=True)
+        total, marks = len(writings), []
 
         def mark():
             cpu = sum(sum(one.cpu_times()[:2]) for one in (worker, *worker.children()))
@@ -112,8 +128,8 @@ class Stream(ExitStack):
             if not marks and done >= total // 10:
                 marks.append(mark())
             time.sleep(0.02)
-        writings, seconds, cpu = mark() - marks[0]
-        return writings / seconds, f"{cpu / writings * 1e6:,.0f} µs of worker CPU each"
+        timed, seconds, cpu = mark() - marks[0]
+        return timed / seconds, f"{cpu / timed * 1e6:,.0f} µs of worker CPU each"
 
     def positions(self):
         """How far Redis has counted each partition. Cheap enough to poll while timing."""
