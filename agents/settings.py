@@ -60,6 +60,7 @@ class Settings(BaseSettings):
     alerts_after: datetime | None = None
     expiry_days: float = Field(default=defaults.EXPIRY_DAYS, ge=1e-5, le=36_500)
     scores: bool = False
+    processes: int = Field(default=1, ge=1, le=256)
     largest_batch: int = Field(default=defaults.LARGEST_BATCH, ge=1, le=100_000)
     give_up_seconds: float = Field(default=defaults.GIVE_UP_SECONDS, validation_alias="MOODSTREAM_GIVE_UP", ge=5)
     # The alias leaves it no variable: it is meant for one start, and a variable would apply to every restart.

@@ -22,6 +22,7 @@ class JsonLines(logging.Formatter):
         line = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
+            "process": record.process,
             "event": getattr(record, "event", record.name),
             "message": record.getMessage(),
         }

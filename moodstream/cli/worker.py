@@ -1,4 +1,5 @@
 import os
+import sys
 from typing import Annotated
 
 from typer import Context, Option
@@ -28,6 +29,10 @@ def worker(
         float,
         Option(envvar="MOODSTREAM_EXPIRY_DAYS", help="Forget a subject idle for this long."),
     ] = EXPIRY_DAYS,
+    processes: Annotated[
+        int,
+        Option(envvar="MOODSTREAM_PROCESSES", help="Run this many workers, which divide the cores and share a GPU."),
+    ] = 1,
     largest_batch: Annotated[
         int, Option(envvar="MOODSTREAM_LARGEST_BATCH", help="Most writings in a batch.")
     ] = LARGEST_BATCH,
@@ -48,7 +53,8 @@ def worker(
         int | None,
         Option(
             envvar="MOODSTREAM_METRICS_PORT",
-            help=f"By default the first free one of {METRICS_PORTS[0]} to {METRICS_PORTS[-1]}; 0 is any free one.",
+            help=f"By default the first free one of {METRICS_PORTS[0]} to {METRICS_PORTS[-1]}; 0 is any free one. "
+            "Further processes take the ports after it.",
         ),
     ] = None,
     log_level: Annotated[
@@ -64,8 +70,8 @@ def worker(
 ) -> None:
     """Score the writings topic and raise alerts, until Ctrl-C or SIGTERM.
 
-    To scale out, start more workers: they share the topic's partitions. Missing topics are created. A bundle chosen
-    with `models promote` binds every worker, whatever --model says.
+    To scale out, start more workers, or give --processes: they share the topic's partitions. Missing topics are
+    created. A bundle chosen with `models promote` binds every worker, whatever --model says.
 
     \b
     Example, loading a year of history without alerts for it:
@@ -81,6 +87,11 @@ def worker(
     # Each option has the name of its field in `Settings`, which checks it.
     settings = load_settings(**context.params)
     ensure_topics(settings.kafka)
+    if settings.processes > 1:
+        from moodstream.supervisor import supervise
+
+        supervise(settings, sys.argv[1:])
+        return
 
     # Read once, as PyTorch loads. Idle OpenMP threads would spin for milliseconds on the cores that the encoder needs.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
