@@ -44,7 +44,7 @@ class _Tabulated(Encoder):
         self.width, self.longest, self.reach = trained.width, trained.longest, trained.reach
         words = functional.pad(trained.words.weight, (0, 0, 0, 1))  # The last row, of zeros, is for padding.
         self.padding = len(words) - 1
-        table = torch.einsum("ve,dpe->vpd", words, trained.mix.weight.unflatten(1, (-1, words.shape[1])))
+        table = torch.einsum("ve,dpe->vpd", words, trained.mix.weight.view(self.width, -1, words.shape[1]))
         table[:, 0] += trained.mix.bias
         self.register_buffer("table", table.flatten(0, 1), persistent=False)
 
@@ -52,4 +52,4 @@ class _Tabulated(Encoder):
         places = 2 * self.reach + 1
         padded = functional.pad(ids.where(mask, self.padding), (self.reach, self.reach), value=self.padding)
         rows = padded.unfold(1, places, 1) * places + torch.arange(places, device=ids.device)
-        return functional.embedding_bag(rows.flatten(0, 1), self.table, mode="sum").relu_().unflatten(0, ids.shape)
+        return functional.embedding_bag(rows.flatten(0, 1), self.table, mode="sum").relu_().view(*ids.shape, -1)
