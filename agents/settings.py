@@ -16,12 +16,14 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from agents import defaults
 from streams.errors import MoodstreamError
-from streams.kafka.connection import Kafka
+from streams.kafka.connecting.oauth import TokenCommand, TokenEndpoint, TokenFile, Tokens, TokenSource
+from streams.kafka.connection import ClientCertificate, Kafka
 
-_MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
+_PASSWORD_MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
+_SAFE_URL = re.compile(r"https://.+|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/.*)?")
 _BROKER = re.compile(r"(?:kafka://|plaintext://)?([\w.-]+|\[[\da-f:.]+\])(?::(\d{1,5}))?/?", re.IGNORECASE)
 # Spaces around any other value are a slip, and are removed.
-_TAKEN_AS_TYPED = ("kafka_password", "webhook_secret")
+_TAKEN_AS_TYPED = ("kafka_password", "kafka_key_password", "webhook_secret")
 
 
 class SettingError(MoodstreamError):
@@ -42,9 +44,24 @@ class Settings(BaseSettings):
     prefix: str = Kafka.prefix
     kafka_tls: bool | None = None
     kafka_ca_file: Path | None = None
+    kafka_cert_file: Path | None = None
+    kafka_key_file: Path | None = None
+    kafka_key_password: str | None = Field(default=None, repr=False)
     kafka_sasl_mechanism: str | None = None
     kafka_username: str | None = None
     kafka_password: str | None = Field(default=None, repr=False)
+    kafka_oauth_url: str | None = Field(default=None, repr=False)
+    kafka_oauth_client_id: str | None = None
+    kafka_oauth_client_secret: str | None = Field(default=None, repr=False)
+    kafka_oauth_scope: str | None = None
+    kafka_oauth_audience: str | None = None
+    kafka_oauth_token_file: Path | None = None
+    kafka_oauth_token_command: str | None = Field(default=None, repr=False)
+    kafka_oauth_extensions: Annotated[dict[str, str], NoDecode] = {}
+    kafka_compression: Literal["lz4", "gzip", "snappy", "zstd", "none"] = "lz4"
+    kafka_request_timeout: float = Field(default=Kafka.request_timeout, ge=1, le=300)
+    kafka_timeout: float = Field(default=Kafka.timeout, ge=1, le=86_400)
+    kafka_session_timeout: float = Field(default=Kafka.session_timeout, ge=1, le=300)
     redis_url: str = Field(default=defaults.DEFAULT_REDIS, validation_alias="MOODSTREAM_REDIS", repr=False)
     home: Path = defaults.DEFAULT_HOME
     cache: Path = Field(default_factory=_default_cache)
@@ -90,14 +107,55 @@ class Settings(BaseSettings):
     def kafka(self) -> Kafka:
         """The connection. Raises `SettingError` for half a login, which only commands that use Kafka need to mind."""
         mechanism = self.kafka_sasl_mechanism and self.kafka_sasl_mechanism.upper()
-        username, password = self.kafka_username, self.kafka_password
-        if (mechanism or username or password) and not (mechanism in _MECHANISMS and username and password):
+        username, password, source = self.kafka_username, self.kafka_password, self._token_source()
+        if mechanism == "OAUTHBEARER" or source:
+            if mechanism != "OAUTHBEARER" or not source or username or password:
+                raise SettingError(
+                    "logging in to Kafka with a token takes MOODSTREAM_KAFKA_SASL_MECHANISM=OAUTHBEARER, one of "
+                    "MOODSTREAM_KAFKA_OAUTH_URL, _TOKEN_FILE and _TOKEN_COMMAND, and no username or password"
+                )
+        elif (mechanism or username or password) and not (mechanism in _PASSWORD_MECHANISMS and username and password):
             raise SettingError(
                 "logging in to Kafka takes MOODSTREAM_KAFKA_USERNAME, MOODSTREAM_KAFKA_PASSWORD and "
-                f"MOODSTREAM_KAFKA_SASL_MECHANISM (one of {', '.join(_MECHANISMS)}): set all three"
+                f"MOODSTREAM_KAFKA_SASL_MECHANISM (one of {', '.join(_PASSWORD_MECHANISMS)}): set all three, "
+                "or use OAUTHBEARER"
             )
-        tls = bool(self.kafka_ca_file) if self.kafka_tls is None else self.kafka_tls
-        return Kafka(self.brokers, self.prefix, tls, self.kafka_ca_file, mechanism, username, password)
+        certificate = self._client_certificate()
+        return Kafka(
+            self.brokers,
+            self.prefix,
+            tls=bool(self.kafka_ca_file or certificate) if self.kafka_tls is None else self.kafka_tls,
+            ca_file=self.kafka_ca_file,
+            sasl_mechanism=mechanism,
+            username=username,
+            password=password,
+            tokens=Tokens(source, self.kafka_oauth_extensions) if source else None,
+            certificate=certificate,
+            compression=None if self.kafka_compression == "none" else self.kafka_compression,
+            request_timeout=self.kafka_request_timeout,
+            timeout=self.kafka_timeout,
+            session_timeout=self.kafka_session_timeout,
+        )
+
+    def _client_certificate(self) -> ClientCertificate | None:
+        if self.kafka_cert_file:
+            return ClientCertificate(self.kafka_cert_file, self.kafka_key_file, self.kafka_key_password)
+        if self.kafka_key_file or self.kafka_key_password:
+            raise SettingError("a key for Kafka needs its certificate: set MOODSTREAM_KAFKA_CERT_FILE")
+        return None
+
+    def _token_source(self) -> TokenSource | None:
+        url, id, secret = self.kafka_oauth_url, self.kafka_oauth_client_id, self.kafka_oauth_client_secret
+        file, command = self.kafka_oauth_token_file, self.kafka_oauth_token_command
+        if sum(map(bool, (url, file, command))) > 1:
+            raise SettingError("set only one of MOODSTREAM_KAFKA_OAUTH_URL, _TOKEN_FILE and _TOKEN_COMMAND")
+        if not (url or id or secret):
+            return TokenFile(file) if file else TokenCommand(command) if command else None
+        if not (url and id and secret):
+            raise SettingError("set all three of MOODSTREAM_KAFKA_OAUTH_URL, _CLIENT_ID and _CLIENT_SECRET")
+        if not _SAFE_URL.fullmatch(url):
+            raise SettingError("MOODSTREAM_KAFKA_OAUTH_URL must start with https://, unless it is on this machine")
+        return TokenEndpoint(url, id, secret, self.kafka_oauth_scope, self.kafka_oauth_audience, self.kafka_ca_file)
 
     @model_validator(mode="before")
     @classmethod
@@ -154,10 +212,20 @@ class Settings(BaseSettings):
     def _with_spaces_between(cls, urls: str | list[str]) -> list[str]:
         return urls.split() if isinstance(urls, str) else urls
 
-    @field_validator("log_level", mode="before")
+    @field_validator("kafka_oauth_extensions", mode="before")
     @classmethod
-    def _in_lower_case(cls, level: str) -> str:
-        return level.lower()
+    def _as_pairs(cls, given: str | dict[str, str]) -> dict[str, str]:
+        if not isinstance(given, str):
+            return given
+        pairs = [re.fullmatch(r"\s*([A-Za-z]+)\s*=\s*([ -~]+?)\s*", pair) for pair in given.strip(",").split(",")]
+        if not all(pairs):
+            raise SettingError("MOODSTREAM_KAFKA_OAUTH_EXTENSIONS must be NAME=VALUE, or several with commas between")
+        return {pair[1]: pair[2] for pair in pairs if pair}
+
+    @field_validator("log_level", "kafka_compression", mode="before")
+    @classmethod
+    def _in_lower_case(cls, word: str) -> str:
+        return word.lower()
 
 
 def load_settings(**flags: Any) -> Settings:

@@ -76,5 +76,6 @@ class KafkaCluster(ExitStack):
 def _looks_whole_from(node):
     with suppress(StreamError, KafkaError), clients.admin(node.connection) as admin:
         in_sync = [len(one["isr_nodes"]) for topic in admin.describe_topics() for one in topic["partitions"]]
-        return len(admin.describe_cluster()["brokers"]) == 3 and all(count == 3 for count in in_sync)
+        live = [broker for broker in admin.describe_cluster()["brokers"] if not broker["is_fenced"]]
+        return len(live) == 3 and all(count == 3 for count in in_sync)
     return False

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 
 from kafka.errors import KafkaError
 
@@ -13,6 +14,7 @@ from agents.monitoring.health import Health
 from streams.kafka import clients
 from streams.kafka.connection import Kafka
 from streams.kafka.control import Control, control_reader
+from streams.kafka.identity import same_topic, with_id
 from streams.kafka.offsets import Topic, describe_writings, topic_replaced
 
 
@@ -66,8 +68,9 @@ class BrokerMonitor:
             if not self._stopped.is_set():
                 self._health.failed("broker", "Kafka", error)
             return
-        if topic.identity != self.topic.identity:
+        if not same_topic(topic.identity, self.topic.identity):
             raise topic_replaced(self._kafka)
+        topic = replace(topic, identity=with_id(topic.identity, self.topic.identity))
         self.topic, self._answering, self._asked_at = topic, True, started
         self._health.resolve("broker")
         for partition, offsets in topic.partitions.items():

@@ -9,10 +9,12 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
 import faust
+from faust.auth import OAuthCredentials
 from faust.types.auth import CredentialsT
 
 from agents.store.positions import Message
-from agents.worker.fetching.consumer import REQUEST_SECONDS
+from agents.worker.fetching.consumer import TokenProvider
+from streams.kafka.clients import answering_brokers
 from streams.kafka.connection import Kafka
 from streams.kafka.offsets import worker_group
 
@@ -28,7 +30,7 @@ class App(faust.App):
             worker_group(kafka),
             # Without this, bare variables such as BROKER_URL override what is set here.
             env={},
-            broker=[f"kafka://{address}" for address in kafka.brokers.split(",")],
+            broker=[f"kafka://{address}" for address in answering_brokers(kafka)],
             broker_credentials=_credentials(kafka),
             broker_client_id="moodstream-worker",
             web_enabled=False,
@@ -36,7 +38,7 @@ class App(faust.App):
             topic_disable_leader=True,
             producer_acks=-1,
             producer_max_batch_size=256 * 1024,
-            producer_request_timeout=REQUEST_SECONDS,
+            producer_request_timeout=kafka.request_timeout,
         )
 
     def channel_to_agent(self, body: Callable[[Any], Awaitable[None]]) -> Any:
@@ -55,7 +57,7 @@ class App(faust.App):
 
     async def deliver(self, messages: Iterable[Message]) -> None:
         """Returns once the broker has confirmed every one. Faust's own deadline would be 20 minutes."""
-        async with asyncio.timeout(2 * REQUEST_SECONDS):
+        async with asyncio.timeout(2 * self._kafka.request_timeout):
             confirmations = [
                 await self.producer.send(self._kafka.topic(message.kind), message.key, message.value, None, None, None)
                 for message in messages
@@ -75,6 +77,8 @@ class App(faust.App):
 
 def _credentials(kafka: Kafka) -> CredentialsT | None:
     context = kafka.ssl_context()
+    if kafka.tokens:
+        return OAuthCredentials(oauth_cb=TokenProvider(kafka.tokens), ssl_context=context)
     if kafka.sasl_mechanism:
         return faust.SASLCredentials(
             username=kafka.username, password=kafka.password, mechanism=kafka.sasl_mechanism, ssl_context=context

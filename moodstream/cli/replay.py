@@ -14,8 +14,11 @@ def replay(
         Option(min=0.001, metavar="FACTOR", help="Send by time, this many times as fast: 86400 is a day a second."),
     ] = None,
     timeout: Annotated[
-        float, Option(min=1, max=86_400, metavar="SECONDS", help="How long Kafka may take to confirm a writing.")
-    ] = 60,
+        float | None,
+        Option(
+            min=1, max=86_400, metavar="SECONDS", help="How long Kafka may take to confirm a writing. By default 60."
+        ),
+    ] = None,
     *,
     reading: CorpusOptions,
     brokers: Brokers = None,

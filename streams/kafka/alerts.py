@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from kafka import KafkaConsumer, TopicPartition
-from kafka.errors import AuthorizationError, KafkaError, KafkaTimeoutError
+from kafka.errors import AuthorizationError, KafkaError
 from tenacity import RetryCallState, Retrying, retry_if_exception, wait_fixed
 
 from streams.codec import arrival, decode_alert
@@ -69,7 +69,7 @@ def follow_alerts(
     caller asks for the next. With `deliver`, an alert is yielded only after that has sent it, or
     `summarize` has sent a message that stands for it.
     """
-    config = _config(None if group is None else group_id(kafka, group))
+    config = _config(kafka, None if group is None else group_id(kafka, group))
     ensure_topics(kafka, only=("alerts", "control"))
     with clients.consumer(kafka, **config) as consumer, erasure_check(kafka) as erasures:
         follower = _Follower(kafka, consumer, erasures, until_idle, warn)
@@ -102,7 +102,7 @@ class _Follower:
         partitions = clients.partitions(self._consumer, self._topic)
         self._consumer.assign(partitions)
         if not from_beginning:
-            for partition, end in self._consumer.end_offsets(partitions).items():
+            for partition, end in clients.ends(self._consumer, partitions).items():
                 self._consumer.seek(partition, end)
 
     def join(self, name: str, conditions: Collection[str], urgent: bool) -> None:
@@ -191,7 +191,7 @@ class _Follower:
             consumer.assign([partition])
             consumer.seek(partition, max(0, end - REMEMBERED_IDS))
             # Stopping early can only show an alert twice, and `_batches` reports a silent broker.
-            with suppress(KafkaTimeoutError):
+            with suppress(*clients.PASSING):
                 for record in clients.read_to(consumer, partition, end, _CHECK_SECONDS):
                     with suppress(Malformed):
                         if not self._is_erased(alert := decode_alert(record.value), record):
@@ -210,7 +210,7 @@ class _Follower:
         quiet_since = member_until = time.monotonic()
         reported = None
         while True:
-            batches, now = self._consumer.poll(_POLL_MS), time.monotonic()
+            batches, now = clients.poll(self._consumer, _POLL_MS), time.monotonic()
             joining = self._group is not None and self._group.joining
             # Asking restarts a join that is under way, so a joining consumer asks seldom.
             patience = _CHECK_SECONDS if joining or until_idle is None else until_idle
@@ -222,7 +222,7 @@ class _Follower:
                 try:
                     if self._caught_up() and not joining and until_idle is not None:
                         return
-                except KafkaTimeoutError:
+                except clients.PASSING:
                     trouble = _SILENT
                 if trouble and trouble != reported:
                     self._report(trouble)
@@ -236,8 +236,10 @@ class _Follower:
         """It asks the broker even when other members of the group have all the partitions."""
         consumer, timeout_ms = self._consumer, _CHECK_SECONDS * 1000
         partitions = consumer.assignment()
-        ends = consumer.end_offsets(list(partitions or [TopicPartition(self._topic, 0)]), timeout_ms)
-        return all((consumer.position(partition, timeout_ms) or 0) >= ends[partition] for partition in partitions)
+        ends = clients.ends(consumer, partitions or [TopicPartition(self._topic, 0)])
+        return clients.patiently(
+            consumer, lambda: all((consumer.position(at, timeout_ms) or 0) >= ends[at] for at in partitions)
+        )
 
     def _patiently(self, ask: Callable[[], T]) -> T:
         """Waits for a broker that does not answer: an alert may go out only once it is known not to be erased."""
@@ -260,13 +262,16 @@ def _is_wanted(alert: Alert, conditions: Collection[str], urgent: bool) -> bool:
     return (not conditions or alert.condition in conditions) and (not urgent or alert.urgency == "urgent")
 
 
-def _config(group: str | None) -> dict[str, Any]:
+def _config(kafka: Kafka, group: str | None) -> dict[str, Any]:
     return {
         "group_id": group,
         "auto_offset_reset": "earliest",
         "fetch_max_wait_ms": _POLL_MS,
         "max_poll_records": 100,
-        "session_timeout_ms": 10_000,
+        "session_timeout_ms": round(kafka.session_timeout * 1000),
+        "heartbeat_interval_ms": round(kafka.session_timeout * 1000 / 4),
+        # A coordinator that has frozen in the middle of a join is noticed this soon.
+        "metadata_max_age_ms": 10_000,
         # A webhook may be retried for days. Heartbeats still show whether the process lives.
         "max_poll_interval_ms": 7 * 86_400_000,
     }

@@ -1,4 +1,4 @@
-"""Where Kafka is, how to log in to it, and what the topics are called."""
+"""Where Kafka is, how to log in to it, how long to wait for it, and what the topics are called."""
 
 import ssl
 from dataclasses import dataclass, field
@@ -6,6 +6,31 @@ from pathlib import Path
 from typing import Any
 
 from streams.errors import StreamError
+from streams.kafka.connecting.oauth import Tokens
+
+
+@dataclass(frozen=True)
+class ClientCertificate:
+    """PEM files. With no `key_file`, the key is in `file` too."""
+
+    file: Path
+    key_file: Path | None = None
+    key_password: str | None = field(default=None, repr=False)
+
+    def load_into(self, context: ssl.SSLContext) -> None:
+        try:
+            # With no password at all, OpenSSL would ask for one on the terminal.
+            context.load_cert_chain(self.file, self.key_file, self.key_password or "")
+        except OSError as error:
+            files = f"{self.file} and {self.key_file}" if self.key_file else self.file
+            cause = error.strerror
+            if isinstance(error, ssl.SSLError):
+                cause = (
+                    "the key is another certificate's"
+                    if error.reason == "KEY_VALUES_MISMATCH"
+                    else "it takes a certificate and its key in PEM; check MOODSTREAM_KAFKA_KEY_FILE and _KEY_PASSWORD"
+                )
+            raise StreamError(f"cannot use {files} as the client certificate for Kafka: {cause}") from None
 
 
 @dataclass(frozen=True)
@@ -19,6 +44,12 @@ class Kafka:
     sasl_mechanism: str | None = None
     username: str | None = None
     password: str | None = field(default=None, repr=False)
+    tokens: Tokens | None = None  # for OAUTHBEARER
+    certificate: ClientCertificate | None = None
+    compression: str | None = "lz4"  # of the writings that we send
+    request_timeout: float = 10  # seconds that one broker may take, before the request goes to another
+    timeout: float = 60  # seconds that the cluster may take to recover, before a command fails
+    session_timeout: float = 8  # seconds until a dead consumer's partitions move to another
 
     def topic(self, kind: str) -> str:
         """`kind` is one of writings, alerts, rejects, scores and control."""
@@ -33,16 +64,20 @@ class Kafka:
         if not self.tls:
             return None
         try:
-            return ssl.create_default_context(cafile=self.ca_file)
+            context = ssl.create_default_context(cafile=self.ca_file)
         except OSError as error:
             raise StreamError(f"cannot use {self.ca_file} as Kafka's CA file: {error.strerror}") from None
+        if self.certificate:
+            self.certificate.load_into(context)
+        return context
 
     def client_config(self) -> dict[str, Any]:
-        """Keyword arguments that kafka-python's and aiokafka's clients all take."""
+        """Keyword arguments that kafka-python's and aiokafka's clients all take. Each takes `tokens` in its own way."""
         config: dict[str, Any] = {
             "bootstrap_servers": self.brokers.split(","),
             "security_protocol": self.security_protocol,
             "ssl_context": self.ssl_context(),
+            "request_timeout_ms": round(self.request_timeout * 1000),
         }
         if self.sasl_mechanism:
             config |= {

@@ -125,7 +125,7 @@ def write(kafka: Kafka, records: Mapping[bytes, Promotion | Erasure | None]) -> 
     with clients.producer(kafka) as producer:
         values = {key: record and json.encode(record) for key, record in records.items()}
         for sent in [producer.send(kafka.topic("control"), value, key, partition=0) for key, value in values.items()]:
-            sent.get(timeout=30)
+            clients.confirm(producer, sent)
 
 
 class ControlReader:
@@ -142,11 +142,11 @@ class ControlReader:
     def read(self) -> Control:
         """Everything up to the topic's present end. The same object comes back until something changes.
 
-        Raises `KafkaError` if the broker does not answer, and `StreamError` at a record that it does not understand.
+        Raises `KafkaError` if Kafka does not answer, and `StreamError` at a record that it does not understand.
         """
         consumer, partition = self._consumer, self._partition
-        end = consumer.end_offsets([partition], _PATIENCE_SECONDS * 1000)[partition]
-        if (consumer.position(partition, _PATIENCE_SECONDS * 1000) or 0) > end:
+        end = clients.ends(consumer, [partition])[partition]
+        if (clients.patiently(consumer, lambda: consumer.position(partition, _PATIENCE_SECONDS * 1000)) or 0) > end:
             consumer.seek_to_beginning(partition)  # The topic was created again. What was read of it still binds.
         for record in clients.read_to(consumer, partition, end, _PATIENCE_SECONDS):
             self._take(record.key, record.value, record.offset)

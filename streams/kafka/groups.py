@@ -8,7 +8,8 @@ from kafka.errors import KafkaError
 from kafka.structs import OffsetAndMetadata
 
 from streams.errors import StreamError
-from streams.kafka import clients, internals
+from streams.kafka import clients
+from streams.kafka.connecting import internals
 from streams.kafka.connection import Kafka
 
 _TIMEOUT_MS = 10_000
@@ -44,7 +45,8 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
         """Raises `StreamError` if the group follows other conditions, and warns of alerts that it can no longer get."""
         # This also teaches the consumer the partitions. As the group's leader, it shares out only those it knows.
         partitions = clients.partitions(self._consumer, topic)
-        for partition, first in self._consumer.beginning_offsets(partitions, _TIMEOUT_MS).items():
+        firsts = clients.patiently(self._consumer, lambda: self._consumer.beginning_offsets(partitions, _TIMEOUT_MS))
+        for partition, first in firsts.items():
             saved = self._saved_position(partition)
             if saved and saved.offset < first:
                 self._warn(f"Kafka deleted {first - saved.offset:,} of the alerts before {self._name} had read them")
@@ -53,6 +55,7 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
                     f"the position of {self._name} does not say which conditions it follows, and is taken to be for "
                     f"{self._filter}. If it last ran with another --condition, a new --group gets what it passed over"
                 )
+        internals.leave_fenced_brokers(self._consumer)
         self._consumer.subscribe([topic], listener=self)
 
     def check(self, partition: TopicPartition) -> None:
@@ -69,7 +72,7 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
         handled, self._handled = self._handled, {}
         try:
             if handled:
-                self._consumer.commit(handled, _TIMEOUT_MS)
+                clients.patiently(self._consumer, lambda: self._consumer.commit(handled, _TIMEOUT_MS))
         except KafkaError as error:
             self._warn(f"could not save the group's position ({type(error).__name__}); some alerts may come again")
 
@@ -82,7 +85,9 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
         self._checked.clear()
 
     def _saved_position(self, partition: TopicPartition) -> OffsetAndMetadata | None:
-        saved = self._consumer.committed(partition, metadata=True, timeout_ms=6 * _TIMEOUT_MS)
+        saved = clients.patiently(
+            self._consumer, lambda: self._consumer.committed(partition, metadata=True, timeout_ms=_TIMEOUT_MS)
+        )
         if saved and saved.metadata and saved.metadata != self._filter:
             raise StreamError(
                 f"the group {self._name} follows {saved.metadata}, so following {self._filter} in it would skip "

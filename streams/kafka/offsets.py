@@ -1,24 +1,23 @@
 """Topics as the broker sees them. Lag comes from here, never from Faust, which counts a failed commit as done."""
 
+import time
 from dataclasses import dataclass
 from typing import Any
 
 from kafka import KafkaAdminClient, TopicPartition
 from kafka.admin import OffsetSpec
-from kafka.errors import (
-    CoordinatorLoadInProgressError,
-    CoordinatorNotAvailableError,
-    NotCoordinatorError,
-    UnknownTopicOrPartitionError,
-    for_code,
-)
+from kafka.errors import UnknownTopicOrPartitionError, for_code
 from kafka.protocol.consumer import IsolationLevel
-from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from streams.errors import StreamError
-from streams.kafka import internals
+from streams.kafka import clients
+from streams.kafka.connecting import internals
 from streams.kafka.connection import Kafka
 from streams.kafka.control import TopicEnd
+from streams.kafka.identity import NO_ID
+
+# One broker of several may hear of a topic this much later than another, as when it has just returned.
+_NEWS_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -49,33 +48,40 @@ def worker_group(kafka: Kafka) -> str:
 def describe_writings(admin: KafkaAdminClient, kafka: Kafka, uncommitted: bool = False) -> Topic:
     """The writings topic now. A partition ends where its first open transaction starts, unless `uncommitted`."""
     isolation = IsolationLevel.READ_UNCOMMITTED if uncommitted else IsolationLevel.READ_COMMITTED
-    name = kafka.topic("writings")
-    described = _describe(admin, name)
-    partitions = _partitions(described)
-    committed = _committed(admin, worker_group(kafka), partitions)
-    first, end = (
-        admin.list_partition_offsets(dict.fromkeys(partitions, edge), isolation)
-        for edge in (OffsetSpec.EARLIEST, OffsetSpec.LATEST)
-    )
-    return Topic(
-        f"{admin.describe_cluster()['cluster_id']}/{described.get('topic_id')}",
-        {
-            at.partition: Offsets(first[at].offset, end[at].offset, committed[at].offset if at in committed else -1)
-            for at in partitions
-        },
-    )
+
+    def ask() -> Topic:
+        described, group = _describe(admin, kafka.topic("writings")), worker_group(kafka)
+        partitions = _partitions(described)
+        internals.forget_roles(admin)
+        committed = admin.list_group_offsets({group: partitions})[group]
+        first, end = (
+            admin.list_partition_offsets(dict.fromkeys(partitions, edge), isolation)
+            for edge in (OffsetSpec.EARLIEST, OffsetSpec.LATEST)
+        )
+        return Topic(
+            f"{admin.describe_cluster()['cluster_id']}/{_id(described)}",
+            {
+                at.partition: Offsets(first[at].offset, end[at].offset, committed[at].offset if at in committed else -1)
+                for at in partitions
+            },
+        )
+
+    return clients.patiently(admin, ask)
 
 
 def alerts_end(admin: KafkaAdminClient, kafka: Kafka) -> TopicEnd:
-    described = _describe(admin, kafka.topic("alerts"))
-    partitions = _partitions(described)
-    ends = admin.list_partition_offsets(dict.fromkeys(partitions, OffsetSpec.LATEST))
-    return TopicEnd(str(described.get("topic_id")), tuple(ends[partition].offset for partition in partitions))
+    def ask() -> TopicEnd:
+        described = _describe(admin, kafka.topic("alerts"))
+        partitions = _partitions(described)
+        ends = admin.list_partition_offsets(dict.fromkeys(partitions, OffsetSpec.LATEST))
+        return TopicEnd(_id(described), tuple(ends[partition].offset for partition in partitions))
+
+    return clients.patiently(admin, ask)
 
 
 def topic_id(admin: KafkaAdminClient, name: str) -> str:
     """Kafka's id for a topic, which differs for a later topic of the same name."""
-    return str(_describe(admin, name).get("topic_id"))
+    return _id(clients.patiently(admin, lambda: _describe(admin, name)))
 
 
 def topic_replaced(kafka: Kafka) -> StreamError:
@@ -88,26 +94,20 @@ def topic_replaced(kafka: Kafka) -> StreamError:
 
 
 def _describe(admin: KafkaAdminClient, name: str) -> Any:
-    (described,) = admin.describe_topics([name])
-    if described["error_code"] == UnknownTopicOrPartitionError.errno:
-        brokers = ",".join(admin.config["bootstrap_servers"])
-        raise StreamError(f"Kafka at {brokers} has no topic {name}: `moodstream worker` or `replay` creates it")
+    deadline = time.monotonic() + _NEWS_SECONDS
+    while (described := admin.describe_topics([name])[0])["error_code"] == UnknownTopicOrPartitionError.errno:
+        if len(internals.known_brokers(admin)) == 1 or time.monotonic() > deadline:
+            brokers = admin.opened_with.brokers
+            raise StreamError(f"Kafka at {brokers} has no topic {name}: `moodstream worker` or `replay` creates it")
+        time.sleep(0.1)
     if described["error_code"]:
         raise for_code(described["error_code"])()
     return described
 
 
+def _id(described: Any) -> str:
+    return str(described.get("topic_id") or NO_ID)
+
+
 def _partitions(described: Any) -> list[TopicPartition]:
     return sorted(TopicPartition(described["name"], one["partition_index"]) for one in described["partitions"])
-
-
-@retry(
-    retry=retry_if_exception_type((CoordinatorNotAvailableError, CoordinatorLoadInProgressError, NotCoordinatorError)),
-    wait=wait_fixed(0.1),
-    stop=stop_after_delay(30),
-    reraise=True,
-)
-def _committed(admin: KafkaAdminClient, group: str, partitions: list[TopicPartition]) -> Any:
-    """Tried again, since a new or restarted broker has no coordinator for its first seconds."""
-    internals.forget_coordinators(admin)
-    return admin.list_group_offsets({group: partitions})[group]

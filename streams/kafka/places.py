@@ -1,6 +1,5 @@
 """Reading the writings topic by place, over a connection that stays open because a reviewer is waiting."""
 
-import time
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -8,7 +7,7 @@ from threading import Lock
 from typing import Any, NamedTuple, Self
 
 from kafka import KafkaConsumer, TopicPartition
-from kafka.errors import KafkaError, KafkaTimeoutError, OffsetOutOfRangeError
+from kafka.errors import KafkaError, OffsetOutOfRangeError
 
 from streams.codec import decode_writing
 from streams.errors import Malformed, StreamError
@@ -46,7 +45,9 @@ class Snapshot:
 
     def __init__(self, consumer: KafkaConsumer, topic: str) -> None:
         self.topic, self._consumer = topic, consumer
-        ends = consumer.end_offsets(clients.partitions(consumer, topic), _PATIENCE_SECONDS * 1000)
+        ends = clients.patiently(
+            consumer, lambda: consumer.end_offsets(clients.partitions(consumer, topic), _PATIENCE_SECONDS * 1000)
+        )
         self.ends: dict[int, int] = {partition.partition: end for partition, end in ends.items()}
 
     def read(self, places: Iterable[At]) -> dict[At, Writing]:
@@ -72,14 +73,7 @@ class Snapshot:
         if consumer.assignment() != {partition}:
             consumer.assign([partition])
         consumer.seek(partition, start)
-        deadline = time.monotonic() + _PATIENCE_SECONDS
-        while (position := consumer.position(partition, _PATIENCE_SECONDS * 1000) or 0) < end:
-            if time.monotonic() > deadline:
-                raise KafkaTimeoutError(self.topic)
-            for record in consumer.poll(100, max_records=end - position).get(partition, ()):
-                deadline = time.monotonic() + _PATIENCE_SECONDS
-                if record.offset < end:
-                    yield record
+        yield from clients.read_to(consumer, partition, end, _PATIENCE_SECONDS)
 
 
 class PlaceReader:
@@ -100,7 +94,7 @@ class PlaceReader:
 
     @contextmanager
     def snapshot(self) -> Iterator[Snapshot]:
-        """Raises `StreamError` within seconds if Kafka does not answer."""
+        """Raises `StreamError` within seconds if no broker answers. It waits for a partition's new leader."""
         if not self._lock.acquire(timeout=2 * _PATIENCE_SECONDS):
             raise StreamError(f"Kafka at {self.kafka.brokers} is slow to answer")
         try:

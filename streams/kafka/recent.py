@@ -28,7 +28,10 @@ def recent_writings(kafka: Kafka, span: timedelta, advance: Callable[[int], None
 
         def writings() -> Iterator[Writing]:
             partitions = clients.partitions(consumer, kafka.topic("writings"))
-            for partition, start in consumer.offsets_for_times(dict.fromkeys(partitions, since_ms)).items():
+            starts = clients.patiently(
+                consumer, lambda: consumer.offsets_for_times(dict.fromkeys(partitions, since_ms))
+            )
+            for partition, start in starts.items():
                 if start is None:
                     continue
                 consumer.assign([partition])

@@ -21,7 +21,6 @@ from streams.kafka.topics import ensure_topics
 from streams.limits import EARLIEST
 from streams.records import Writing
 
-TIMEOUT_SECONDS = 60.0
 # kafka-python's own buffer has no bound.
 _UNCONFIRMED_BYTES = 8 * 2**20
 _LIVE_BATCH = 1000
@@ -31,25 +30,27 @@ def replay(
     kafka: Kafka,
     corpus: Corpus,
     speed: float | None = None,
-    timeout: float = TIMEOUT_SECONDS,
+    timeout: float | None = None,
     advance: Callable[[int], None] = lambda count: None,
 ) -> int:
     """Sends files round by round, or by time at `speed` times the real pace; and a live source as it comes.
 
     Returns the number of writings once the broker has confirmed them all. Otherwise it raises `StreamError`, which
-    says which are missing. `advance` is told each time that some more are confirmed.
+    says which are missing. `advance` is told each time that some more are confirmed. A writing may take `timeout`
+    seconds, by default the connection's.
     """
     if corpus.live and speed is not None:
         raise StreamError("--speed needs a file: a live source is sent as it arrives")
     ensure_topics(kafka, only="writings")
+    timeout = timeout or kafka.timeout
     milliseconds = int(timeout * 1000)
     with clients.producer(
         kafka,
-        compression_type="lz4",
+        compression_type=kafka.compression,
         batch_size=2**17,
         linger_ms=20,
         max_block_ms=milliseconds,
-        request_timeout_ms=milliseconds // 2,
+        request_timeout_ms=min(milliseconds // 2, round(kafka.request_timeout * 1000)),
         delivery_timeout_ms=milliseconds,
         metrics_enabled=False,
     ) as producer:

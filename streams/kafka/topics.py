@@ -1,9 +1,13 @@
 """Creating the topics, each with a stated retention."""
 
-from kafka.errors import TopicAlreadyExistsError, for_code
+from typing import Any
+
+from kafka import KafkaAdminClient
+from kafka.errors import AuthorizationError, RetriableError, TopicAlreadyExistsError, for_code
 
 from streams.errors import StreamError
 from streams.kafka import clients
+from streams.kafka.connecting import internals
 from streams.kafka.connection import Kafka
 
 PARTITIONS = 6
@@ -31,15 +35,25 @@ def ensure_topics(
     chosen = (only,) if isinstance(only, str) else only or kinds
     wanted = {kafka.topic(kind): options for kind, options in kinds.items() if kind in chosen}
     with clients.admin(kafka) as admin:
-        existing = set(admin.list_topics())
-        missing = {name: options for name, options in wanted.items() if name not in existing}
-        if not missing:
-            return
-        for topic in admin.create_topics(missing, raise_errors=False)["topics"]:
-            if topic["error_code"] not in (0, TopicAlreadyExistsError.errno):
-                cause = topic.get("error_message") or for_code(topic["error_code"]).__name__
-                raise StreamError(f"Kafka at {kafka.brokers} would not create the topic {topic['name']}: {cause}")
-        admin.wait_for_topics(missing, timeout_ms=30_000)
+        clients.patiently(admin, lambda: _create_missing(admin, kafka, wanted))
+
+
+def _create_missing(admin: KafkaAdminClient, kafka: Kafka, wanted: dict[str, Any]) -> None:
+    existing = set(admin.list_topics())
+    missing = {name: options for name, options in wanted.items() if name not in existing}
+    if not missing:
+        return
+    internals.forget_roles(admin)
+    for topic in admin.create_topics(missing, raise_errors=False)["topics"]:
+        error = for_code(topic["error_code"])
+        if issubclass(error, RetriableError):
+            raise error()
+        if topic["error_code"] not in (0, TopicAlreadyExistsError.errno):
+            cause = topic.get("error_message") or error.__name__
+            if issubclass(error, AuthorizationError):
+                cause = f"this login may not create it, or may not see that it exists; {clients.RIGHTS}"
+            raise StreamError(f"Kafka at {kafka.brokers} would not create the topic {topic['name']}: {cause}")
+    admin.wait_for_topics(missing, timeout_ms=kafka.timeout * 1000)
 
 
 def _expiring(days: int) -> dict[str, str]:

@@ -33,7 +33,7 @@ def one_thread():
 
 def short_session():
     """So that a test need not wait out the real timeout after every kill."""
-    consumer.SESSION_SECONDS = 2
+    os.environ["MOODSTREAM_KAFKA_SESSION_TIMEOUT"] = "2"
 
 
 def short_absence():

@@ -11,6 +11,7 @@ from streams.errors import StreamError
 from streams.kafka.connection import Kafka
 
 LOGIN = {"KAFKA_USERNAME": "ann", "KAFKA_PASSWORD": "s3cret", "KAFKA_SASL_MECHANISM": "scram-sha-512"}
+CLIENT = {"KAFKA_OAUTH_CLIENT_ID": "ann", "KAFKA_OAUTH_CLIENT_SECRET": "s3cret"}
 
 
 @pytest.fixture
@@ -48,6 +49,15 @@ def test_tls_checks_the_certificate_and_the_password_never_prints(given):
         ({"GIVE_UP": "1"}, "MOODSTREAM_GIVE_UP should be greater than or equal to 5"),
         ({"ALERTS_AFTER": "s3cret"}, "must be a date"),
         ({"KAFKA_CA_FILE": "missing.pem"}, "missing.pem"),
+        ({"KAFKA_KEY_PASSWORD": "s3cret"}, "set MOODSTREAM_KAFKA_CERT_FILE"),
+        ({"KAFKA_SASL_MECHANISM": "oauthbearer"}, "one of MOODSTREAM_KAFKA_OAUTH_URL"),
+        (LOGIN | {"KAFKA_OAUTH_TOKEN_FILE": "token"}, "no username or password"),
+        ({"KAFKA_OAUTH_CLIENT_SECRET": "s3cret"}, "set all three of"),
+        ({"KAFKA_OAUTH_TOKEN_FILE": "a", "KAFKA_OAUTH_TOKEN_COMMAND": "echo s3cret"}, "only one of"),
+        (CLIENT | {"KAFKA_OAUTH_URL": "http://localhost.example.org/token"}, "must start with https://"),
+        ({"KAFKA_OAUTH_EXTENSIONS": "s3cret"}, "must be NAME=VALUE"),
+        ({"KAFKA_COMPRESSION": "brotli"}, "MOODSTREAM_KAFKA_COMPRESSION should be 'lz4'"),
+        ({"KAFKA_TIMEOUT": "30s"}, "MOODSTREAM_KAFKA_TIMEOUT should be a valid number"),
     ],
 )
 def test_a_wrong_setting_is_named_without_any_secret(given, variables, cause):

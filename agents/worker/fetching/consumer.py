@@ -4,33 +4,57 @@ import asyncio
 from contextlib import suppress
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
-from aiokafka.errors import KafkaError
+from aiokafka.abc import AbstractTokenProvider
+from aiokafka.errors import KafkaConnectionError, KafkaError
 
+from streams.errors import StreamError
+from streams.kafka.clients import answering_brokers
+from streams.kafka.connecting.oauth import Tokens
 from streams.kafka.connection import Kafka
 from streams.kafka.offsets import worker_group
 
-SESSION_SECONDS = 8  # a dead worker's partitions move after this long
-ABSENT_SECONDS = 60  # and so do those of a worker that fetches nothing, until it fetches again
-REQUEST_SECONDS = 15
+ABSENT_SECONDS = 60  # the partitions of a worker that fetches nothing for this long move, until it fetches again
 _COMMIT_SECONDS = 0.25
+
+
+class TokenProvider(AbstractTokenProvider):  # type: ignore[misc]
+    """OAUTHBEARER tokens for aiokafka, which asks for one at each connection."""
+
+    def __init__(self, tokens: Tokens) -> None:
+        self._tokens = tokens
+
+    async def token(self) -> str:
+        try:
+            return await asyncio.to_thread(self._tokens.current)
+        except StreamError as error:
+            # Any other kind of error would end the client's own tasks.
+            raise KafkaConnectionError(str(error)) from None
+
+    def extensions(self) -> dict[str, str]:
+        return self._tokens.extensions
 
 
 class Consumer:
     """Reading starts at the positions in Redis. The group's offsets only measure lag, and reveal a loss in Redis."""
 
     def __init__(self, kafka: Kafka) -> None:
+        config = kafka.client_config() | {
+            "bootstrap_servers": answering_brokers(kafka),
+            "sasl_oauth_token_provider": kafka.tokens and TokenProvider(kafka.tokens),
+            # The request to join the group may have to wait out a dead member's session.
+            "request_timeout_ms": round(max(kafka.request_timeout, kafka.session_timeout + 2) * 1000),
+        }
         self.client = AIOKafkaConsumer(
             kafka.topic("writings"),
-            **kafka.client_config(),
+            **config,
             client_id="moodstream-worker",
             group_id=worker_group(kafka),
             enable_auto_commit=False,
             # Any other setting passes over deleted records in silence.
             auto_offset_reset="none",
             isolation_level="read_committed",
-            session_timeout_ms=SESSION_SECONDS * 1000,
+            session_timeout_ms=round(kafka.session_timeout * 1000),
             heartbeat_interval_ms=500,
-            request_timeout_ms=REQUEST_SECONDS * 1000,
             max_poll_interval_ms=ABSENT_SECONDS * 1000,
             # New partitions are noticed this soon.
             metadata_max_age_ms=5_000,

@@ -9,7 +9,9 @@ from pathlib import Path
 import pytest
 from kafka import TopicPartition
 from kafka.admin import ConfigResource
+from kafka.record.default_records import DefaultRecordBatch
 
+from agents.settings import load_settings
 from streams.codec import decode_writing, encode
 from streams.corpus.corpus import read_corpus
 from streams.errors import StreamError
@@ -113,3 +115,14 @@ def test_the_manuals_producer_and_consumer_run(kafka, env):
         line = consumer.stdout.readline()
         consumer.kill()
     assert line == b"a1 'ann' depression\n"
+
+
+@pytest.mark.parametrize(("setting", "codec"), [("none", 0), ("GZIP", 1), ("snappy", 2), ("", 3), ("zstd", 4)])
+def test_writings_go_out_in_the_codec_that_is_set(kafka, tmp_path, monkeypatch, setting, codec):
+    monkeypatch.setenv("MOODSTREAM_KAFKA_COMPRESSION", setting)
+    connection = load_settings(brokers=kafka.brokers, prefix=kafka.prefix).kafka
+    replay(connection, read_corpus(save(tmp_path, {"a.csv": f"user,text\nann,{'tea ' * 200}\n"})))
+    fetched, check_crc = [], DefaultRecordBatch.validate_crc
+    monkeypatch.setattr(DefaultRecordBatch, "validate_crc", lambda batch: fetched.append(batch) or check_crc(batch))
+    assert received(kafka, 1)[0].key == b"ann"
+    assert fetched[0].compression_type == codec

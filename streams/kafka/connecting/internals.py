@@ -1,0 +1,92 @@
+"""Every use of kafka-python's private attributes, each for a fault that no public call avoids.
+
+pyproject.toml holds kafka-python to the versions that these were tested with.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
+from kafka.errors import KafkaConnectionError
+from kafka.net.manager import KafkaConnectionManager
+from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
+
+_Receive = Callable[[Any], tuple[bytes, Exception | None]]
+
+
+def keep_last_replies() -> None:
+    """kafka-python drops a reply that it reads together with the connection's end, as a refused login's often is.
+
+    With this, it takes the reply first. The socket stays readable, so its next read finds the end again.
+    """
+
+    def reply_before_end(receive: _Receive) -> _Receive:
+        def patched(transport: Any) -> tuple[bytes, Exception | None]:
+            data, error = receive(transport)
+            return data, None if data else error
+
+        return patched
+
+    for kind in (KafkaTCPTransport, KafkaSSLTransport):
+        kind._sock_recv = reply_before_end(kind._sock_recv)
+
+
+def limit_connection_setup() -> None:
+    """Gives a new connection as long as a request, TLS handshake included.
+
+    kafka-python's clients take no setting for it, and would wait for ever on the handshake with a frozen broker.
+    """
+    build_transport = KafkaConnectionManager._build_transport
+
+    async def patched(manager: Any, node: Any, timeout_at: float) -> Any:
+        connection = manager._conns.get(node.node_id)
+        timer = manager._net.call_at(timeout_at, lambda: connection.close(KafkaConnectionError("Connection timed out")))
+        try:
+            return await build_transport(manager, node, timeout_at)
+        finally:
+            manager._net.cancel(timer)
+
+    KafkaConnectionManager._build_transport = patched
+    KafkaConnectionManager.socket_connection_setup_timeout_ms = lambda manager, _: manager.config["request_timeout_ms"]
+
+
+def known_brokers(client: Any) -> list[Any]:
+    """Those that the cluster last told this client of, which need not be among those that it started from."""
+    cluster = client._metadata if isinstance(client, KafkaProducer) else client._manager.cluster
+    return list(cluster.brokers())
+
+
+def leave_fenced_brokers(consumer: KafkaConsumer) -> None:
+    """Closes each connection to a broker that the cluster has given up on.
+
+    A request to join a group waits as long as `max_poll_interval_ms`, even for a coordinator that has frozen.
+    """
+
+    def close_them(cluster: Any) -> None:
+        live = {(broker.host, broker.port) for broker in cluster.brokers()}
+        for node_id, connection in list(consumer._manager._conns.items()):
+            node = cluster.broker_metadata(node_id)
+            if not cluster.is_bootstrap(node_id) and not (node and (node.host, node.port) in live):
+                connection.close(KafkaConnectionError("The broker has left the cluster"))
+
+    consumer._cluster.add_listener(close_them)
+
+
+def abandon_pending_records(producer: KafkaProducer) -> None:
+    """Finishes a `close` that timed out. It raises before it stops the sender's thread, and again when collected."""
+    producer._sender.force_close()
+    producer._closed = True
+
+
+def forget_roles(admin: KafkaAdminClient) -> None:
+    """The admin client would ask its first coordinator and controller for ever, though those roles move."""
+    admin._manager.cluster._coordinators.clear()
+    admin._controller_id = None
+
+
+def request_rejoin(consumer: KafkaConsumer) -> None:
+    """Keeps a join going that new partitions began and that outlasts one `poll`.
+
+    The consumer would otherwise abandon it, and never again send a heartbeat or get a record.
+    """
+    consumer._coordinator.request_rejoin()
