@@ -16,7 +16,7 @@ from joblib import cpu_count
 
 from agents.settings import SettingError, Settings
 from moodstream.errors import CommandError
-from moodstream.services.server import _when_this_process_ends
+from moodstream.services.server import when_this_process_ends
 
 _LAST_PORT = 65535
 _STOP_SECONDS = 25  # more than a worker needs to give up on its batches and leave the group
@@ -73,7 +73,7 @@ def _start(arguments: Sequence[str], port: int | None, environ: dict[str, str], 
     command = [sys.executable, "-P", "-m", "moodstream", *arguments, *flags]
     # A session of its own keeps the terminal's Ctrl-C away, so that it gets one signal, from `_stop`.
     worker = subprocess.Popen(command, env=environ, stdin=subprocess.DEVNULL, start_new_session=True)
-    watchdog = watchdogs.enter_context(_when_this_process_ends(f"kill -s TERM {worker.pid}"))
+    watchdog = watchdogs.enter_context(when_this_process_ends(f"kill -s TERM {worker.pid}"))
     watchdogs.callback(watchdog.kill)
     return worker
 

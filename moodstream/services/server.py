@@ -74,7 +74,7 @@ class Server:
                 umask=0o077,
             )
         if not detached:
-            self._watchdog = _when_this_process_ends(f"kill -s KILL -- -{self._process.pid}")
+            self._watchdog = when_this_process_ends(f"kill -s KILL -- -{self._process.pid}")
         write_private(self.folder / "pid", str(self._process.pid))
 
     def wait_until_ready(self) -> None:
@@ -149,7 +149,7 @@ def scratch_folder(parent: Path, prefix: str) -> Iterator[Path]:
     parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=prefix, dir=parent) as scratch:
         # The pause lets the servers' own watchdogs end them first.
-        watchdog = _when_this_process_ends(f"sleep 1; rm -rf {shlex.quote(scratch)}")
+        watchdog = when_this_process_ends(f"sleep 1; rm -rf {shlex.quote(scratch)}")
         try:
             yield Path(scratch)
         finally:
@@ -183,7 +183,7 @@ def listening(port: int) -> bool:
         return probe.connect_ex((LOOPBACK, port)) == 0
 
 
-def _when_this_process_ends(script: str) -> subprocess.Popen[bytes]:
+def when_this_process_ends(script: str) -> subprocess.Popen[bytes]:
     """A watchdog: a shell that runs `script` once our pipe to it closes, which it does even on SIGKILL."""
     return subprocess.Popen(
         ["/bin/sh", "-c", f"read _; {script}"],
