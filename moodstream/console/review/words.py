@@ -20,11 +20,12 @@ _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 
 
 class Flagged(NamedTuple):
-    """A writing that weighed in an alert, with the conditions for which it did."""
+    """A writing that weighed in an alert, with the conditions for which it did. `urgent` if it led an urgent one."""
 
     found: Found
     evidence: Evidence
     conditions: list[str]
+    urgent: bool
 
 
 class Neighbour(NamedTuple):
@@ -67,7 +68,7 @@ def read_words(writings: Writings, alerts: Sequence[FiledAlert], count: int = AT
     wanted = {*list(by_place)[: count // 2], *urgent[:count], *first_by_condition.values(), *newest}
     shown = [uses for place, uses in by_place.items() if place in wanted]
     flagged = [
-        Flagged(found, uses[0][2], sorted({row.condition for _, row, _ in uses}))
+        Flagged(found, uses[0][2], sorted({row.condition for _, row, _ in uses}), uses[0][2].place in urgent)
         for found, uses in zip(writings.behind([uses[0][2] for uses in shown]), shown, strict=True)
     ]
 
