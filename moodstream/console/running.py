@@ -1,6 +1,6 @@
 """What the requests of one running console share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from django.http import HttpRequest
@@ -10,6 +10,7 @@ from moodstream.console.feeds.alerts import alerts_feed
 from moodstream.console.feeds.feed import Feed
 from moodstream.console.feeds.writings import writings_feed
 from moodstream.console.intake.sender import Sender
+from moodstream.console.intake.slots import Slots
 from streams.kafka.places import PlaceReader
 
 # The server puts the console in each request's WSGI environment under this key.
@@ -23,6 +24,7 @@ class Running:
     writings: Feed
     reader: PlaceReader
     sender: Sender
+    slots: Slots = field(default_factory=Slots)
 
     @classmethod
     def of(cls, config: Config) -> Self:

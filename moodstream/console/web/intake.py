@@ -35,7 +35,8 @@ def writings(request: HttpRequest) -> HttpResponse:
     # The good ones go on, since a sender that drops a refused request must not lose a disclosure to its neighbour.
     try:
         if body.writings:
-            console.sender.send(body.writings)
+            with console.slots.one():
+                console.sender.send(body.writings)
     except StreamError as error:
         INTAKE.labels("unconfirmed").inc(len(body.writings))
         return _error(503, "unavailable", f"{error}. Send the whole request again", {"Retry-After": "5"})

@@ -2,15 +2,18 @@
 
 import json
 import random
+from contextlib import ExitStack
 from dataclasses import replace
 
 import jsonschema
 import pytest
 from kafka import TopicPartition
 
+from moodstream.console.intake import slots
 from moodstream.console.intake.body import read_body
 from moodstream.console.intake.limits import MAX_BODY_BYTES, MAX_ERRORS, MAX_WRITINGS
 from moodstream.console.running import Running
+from moodstream.console.server import THREADS
 from moodstream.console.web.intake import OPENAPI
 from moodstream.services.server import free_ports
 from streams.corpus.corpus import Options, read_corpus
@@ -130,6 +133,19 @@ def test_an_absent_kafka_is_503(rig, monkeypatch):
     rig.console = Running.of(replace(rig.config, kafka=Kafka(f"127.0.0.1:{free_ports(1)[0]}")))
     status, answer = post(rig, ONE)
     assert status == 503 and "cannot reach Kafka" in answer["detail"]
+
+
+def test_requests_that_wait_for_kafka_cannot_take_all_the_servers_threads(rig, monkeypatch):
+    assert slots.MOST_SENDING < THREADS
+    monkeypatch.setattr(slots, "_PATIENCE_SECONDS", 0.01)
+    with ExitStack() as waiting:
+        for _ in range(slots.MOST_SENDING):
+            waiting.enter_context(rig.console.slots.one())
+        assert post(rig, ONE)[0] == 503
+        # It would outlast the test's own limit, if a second request waited too.
+        monkeypatch.setattr(slots, "_PATIENCE_SECONDS", 3600)
+        assert "still waiting for Kafka" in post(rig, ONE)[1]["detail"]
+    assert post(rig, ONE)[0] == 202
 
 
 def test_a_platforms_own_json_reads_the_same_over_http_and_from_a_file(rig, tmp_path):

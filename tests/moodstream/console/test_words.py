@@ -66,7 +66,7 @@ def test_a_long_case_folds_away_no_urgent_writing_no_condition_and_not_the_newes
     shown = page(rig.person("ann"))
     assert said(shown, ".card.writing .words") == ["urgent 2", "urgent 1", "urgent 0", "a diet"]
     assert said(shown, ".more")[0] == "5 more flagged"
-    assert said(shown, ".writing .tag") == ["Urgent", "Self-harm"] * 3 + ["Anorexia"]
+    assert said(shown, ".card.writing .tag") == ["Urgent", "Self-harm"] * 3 + ["Anorexia"]
     rig.case("sam", "the newest, and the least acute")
     assert "the newest, and the least acute" in said(page(rig.person("bob")), ".card.writing .words")
 
