@@ -8,6 +8,7 @@ while the one before it is committed, and memory stays bounded.
 
 import asyncio
 from collections.abc import AsyncIterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from agents.monitoring import metrics
@@ -16,6 +17,9 @@ from agents.worker.batch import Arrival, Batch
 from agents.worker.commit import Committer, RedisIsBehind
 from agents.worker.faust_app import App
 from agents.worker.fetching.fetcher import Fetcher
+
+# Reading ahead stops after a second, since the group takes partitions from a stuck worker only if it fetches nothing.
+_READ_AHEAD_SECONDS, _READ_AHEAD_TIMES = 0.01, 100
 
 
 @dataclass
@@ -27,14 +31,16 @@ class Agents:
     def __post_init__(self) -> None:
         self.fetched = self.app.channel_to_agent(self.score)
         self.scored = self.app.channel_to_agent(self.decide)
-        self._scorer_is_free = asyncio.Semaphore(1)
+        self._scorer_is_free = asyncio.Event()
+        self._scorer_is_free.set()
         self._stopping = False
         self.batches_in_hand = 0
 
     async def fetch(self) -> None:
         """Feeds the first agent. It waits until that one is free, so that a batch has all that has arrived by then."""
         while True:
-            await self._scorer_is_free.acquire()
+            await self._wait_for_scorer()
+            self._scorer_is_free.clear()
             batch = await self.fetcher.next_batch()
             if self._stopping:
                 return
@@ -46,7 +52,7 @@ class Agents:
         async for batch in stream:
             await self.encode(batch)
             await self.scored.put(batch)
-            self._scorer_is_free.release()
+            self._scorer_is_free.set()
 
     async def decide(self, stream: AsyncIterable[Batch]) -> None:
         """Summaries become moods, alerts and saved state, in `Committer.commit`. Then the group's offsets follow."""
@@ -69,6 +75,15 @@ class Agents:
         self._stopping = True
         while self.batches_in_hand:
             await asyncio.sleep(0.01)
+
+    async def _wait_for_scorer(self) -> None:
+        for _ in range(_READ_AHEAD_TIMES):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_READ_AHEAD_SECONDS):
+                    await self._scorer_is_free.wait()
+                    return
+            await self.fetcher.read_ahead()
+        await self._scorer_is_free.wait()
 
 
 def _encode(batch: Batch) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from aiokafka import ConsumerRecord, TopicPartition
-from aiokafka.errors import NoOffsetForPartitionError, OffsetOutOfRangeError
+from aiokafka.errors import KafkaError, NoOffsetForPartitionError, OffsetOutOfRangeError
 
 from agents.detection.detector import Detector
 from agents.monitoring import metrics
@@ -24,9 +24,10 @@ from streams.kafka.offsets import Offsets, topic_replaced
 
 log = logging.getLogger(__name__)
 
-_IDLE_MS, _TOP_UP_MS = 250, 10
+_IDLE_MS = 250
 # Records asked of the client at once. It unpacks only those, and a compressed fetch can hold hundreds of megabytes.
 _RECORDS_AT_ONCE = 32
+_READ_AHEAD = 32  # records of a partition
 
 
 @dataclass(slots=True)
@@ -70,6 +71,24 @@ class Fetcher:
             elif batch := await self._health.retry(partial(self._try_to_fetch, detector)):
                 return batch
 
+    async def read_ahead(self) -> None:
+        """Takes a few records from the client, for the next batch. Call it often while no batch can be taken.
+
+        The client asks the broker nothing more while it holds a record. So without this, a third of a live stream's
+        writings miss the batch that they had arrived in time for.
+        """
+        hungry = [
+            at
+            for at in self._assignment or ()
+            if at in self._consumer.client.assignment() and len(self._partitions[at.partition].waiting) < _READ_AHEAD
+        ]
+        try:
+            if hungry:
+                self._queue(await self._consumer.records(*hungry, most=_RECORDS_AT_ONCE))
+        except KafkaError:
+            # The client may have moved past records. The next batch seeks, and reports the error if it lasts.
+            self._assignment = None
+
     def acknowledge(self, batch: Batch, offsets: dict[int, int]) -> None:
         """The batch is committed, and Redis is at these offsets."""
         self._consumer.acknowledge(offsets)
@@ -99,10 +118,9 @@ class Fetcher:
 
     async def _fetch(self, assignment: frozenset[TopicPartition], detector: Detector) -> Batch | None:
         batch, client = Batch({}, detector, seek_count=self._seeks), self._consumer.client
-        if not await self._fill(batch):
-            # The client fetches a partition again only once it is drained, so newer records come a moment later.
-            timeout_ms = _TOP_UP_MS if batch.records else _IDLE_MS
-            self._queue(await self._consumer.records(most=_RECORDS_AT_ONCE, timeout_ms=timeout_ms))
+        await self._fill(batch)
+        if not batch.records:
+            self._queue(await self._consumer.records(most=_RECORDS_AT_ONCE, timeout_ms=_IDLE_MS))
             await self._fill(batch)
         # A rebalance makes a new set, even of the same partitions, and moves the client to the group's offsets.
         if client.assignment() is not assignment:
@@ -115,12 +133,11 @@ class Fetcher:
                 batch.lost[at.partition], partition.lost = partition.lost, 0
         return batch
 
-    async def _fill(self, batch: Batch) -> bool:
+    async def _fill(self, batch: Batch) -> None:
         started, before = time.monotonic(), batch.records
-        full = await self._turns.fill(batch, self._take)
+        await self._turns.fill(batch, self._take)
         if batch.records > before:
             metrics.STAGE_SECONDS.labels("decode").observe(time.monotonic() - started)
-        return full
 
     async def _take(self, batch: Batch, partition: int, records: int, tokens: int) -> bool:
         waiting, read_before = self._partitions[partition].waiting, self._partitions[partition].read_before

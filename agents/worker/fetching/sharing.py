@@ -24,14 +24,13 @@ class Turns:
         self._allowances = dict.fromkeys(partitions, _FIRST_ALLOWANCE)
         self._most_records = most_records
 
-    async def fill(self, batch: Batch, take: Take) -> bool:
-        """Whether the batch is full. It can overrun its tokens by one record."""
+    async def fill(self, batch: Batch, take: Take) -> None:
+        """The batch can overrun its tokens by one record."""
         for partition, allowance in list(self._allowances.items()):
             room = allowance - batch.tokens_by_partition[partition]
             if await take(batch, partition, self._most_records, min(batch.tokens + room, MAX_BATCH_TOKENS)):
                 self._allowances[partition] = self._allowances.pop(partition)
-                return True
-        return False
+                return
 
     def learn_from(self, batch: Batch) -> None:
         """Resize the allowance of the partition that had most tokens in the batch, by how long the batch took."""
