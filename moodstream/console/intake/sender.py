@@ -34,13 +34,15 @@ class Sender:
         weakref.finalize(self, self._open.close)  # See `PlaceReader`.
 
     def send(self, writings: Sequence[Writing]) -> None:
-        """Returns once every in-sync replica has them all. If it raises `StreamError`, some may still have arrived."""
+        """Returns once every in-sync replica has them all. If it raises `StreamError`, some may still have arrived.
+
+        It waits for a partition's new leader, and gives up within seconds if no broker answers.
+        """
         producer, topic = self._connected(), self._kafka.topic("writings")
-        deadline = time.monotonic() + TIMEOUT_SECONDS + 1
         try:
             sent = [producer.send(topic, encode(writing), writing.subject.encode()) for writing in writings]
             for future in sent:
-                future.get(max(deadline - time.monotonic(), 0.001))
+                clients.confirm(producer, future)
         except KafkaError as error:
             failure = f"Kafka at {self._kafka.brokers} did not confirm the writings ({type(error).__name__})"
             if producer is self._producer:
@@ -72,15 +74,11 @@ class Sender:
             self._connecting.release()
 
     def _new_producer(self) -> AbstractContextManager[KafkaProducer]:
-        milliseconds = TIMEOUT_SECONDS * 1000
         return clients.producer(
             self._kafka,
             acks="all",
-            compression_type="lz4",
+            compression_type=self._kafka.compression,
             # A reviewer's page decodes a whole batch to read one writing of it.
             batch_size=2**15,
-            max_block_ms=milliseconds // 2,
-            request_timeout_ms=milliseconds // 2,
-            delivery_timeout_ms=milliseconds,
             metrics_enabled=False,
         )
