@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from agents import defaults
@@ -63,6 +63,7 @@ class Settings(BaseSettings):
     kafka_timeout: float = Field(default=Kafka.timeout, ge=1, le=86_400)
     kafka_session_timeout: float = Field(default=Kafka.session_timeout, ge=1, le=300)
     redis_url: str = Field(default=defaults.DEFAULT_REDIS, validation_alias="MOODSTREAM_REDIS", repr=False)
+    redis_target_url: str | None = Field(default=None, validation_alias="MOODSTREAM_REDIS_TARGET", repr=False)
     home: Path = defaults.DEFAULT_HOME
     cache: Path = Field(default_factory=_default_cache)
     conda_channel: str = "conda-forge"
@@ -184,13 +185,16 @@ class Settings(BaseSettings):
             )
         return prefix
 
-    @field_validator("redis_url")
+    @field_validator("redis_url", "redis_target_url")
     @classmethod
-    def _with_scheme(cls, url: str) -> str:
-        if "://" not in url:
+    def _with_scheme(cls, url: str | None, field: ValidationInfo) -> str | None:
+        if url and "://" not in url:
             return f"redis://{url}"
-        if not url.startswith(("redis://", "rediss://", "unix://")):
-            raise SettingError("--redis (MOODSTREAM_REDIS) must start with redis://, rediss:// (TLS) or unix://")
+        if url and not re.match(r"(rediss?(\+cluster|\+sentinel)?|unix)://", url):
+            name = "--redis (MOODSTREAM_REDIS)" if field.field_name == "redis_url" else "--to (MOODSTREAM_REDIS_TARGET)"
+            raise SettingError(
+                f"{name} must start with redis://, redis+cluster://, redis+sentinel:// or unix://; rediss for TLS"
+            )
         return url
 
     @field_validator("alerts_after", mode="before")

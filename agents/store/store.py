@@ -119,6 +119,8 @@ class Store:
             layout = json.decode(stored, type=Layout)
         except DecodeError:
             raise WorkerError(f"{self._key('layout')} in Redis at {self.address} is another program's key") from None
+        if layout.shards > 1 and not self._connection.shards:
+            raise WorkerError(is_a_cluster(self.address))
         if layout.shards != len(self.shards):
             raise WorkerError(
                 f"Redis at {self.address} holds {self.prefix} in {layout.shards} shards, and not {len(self.shards)}: "

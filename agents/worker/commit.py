@@ -1,7 +1,8 @@
 """The commit: an encoded batch becomes saved state and published alerts, exactly once."""
 
 import asyncio
-from dataclasses import dataclass
+import threading
+from dataclasses import dataclass, field
 
 from tenacity import retry, retry_if_exception_type, wait_random
 
@@ -38,6 +39,8 @@ class Committer:
     store: Store
     broker: BrokerMonitor
     health: Health
+    # Shards are planned one at a time: a `concat` bundle runs its encoder there, and memory must stay bounded.
+    _planning: threading.Lock = field(default_factory=threading.Lock)
 
     async def commit_in_every_shard(self, batch: Batch) -> dict[int, int]:
         """By partition, the offset that every shard has reached. Raises `RedisIsBehind` once all the shards are done.
@@ -74,8 +77,12 @@ class Committer:
     async def plan(self, batch: Batch, stored: Stored) -> Plan:
         settings, topic, erasures = self.settings, self.broker.topic.identity, self.broker.control.erasures
         rules = Rules(topic, settings.expiry_ms, erasures, settings.alerts_after, settings.scores)
-        with metrics.stage("decide", batch.records):
-            return await batch.work_in_thread(lambda: plan_commit(batch, *stored, rules))
+
+        def work() -> Plan:
+            with self._planning, metrics.stage("decide", batch.records):
+                return plan_commit(batch, *stored, rules)
+
+        return await batch.work_in_thread(work)
 
     async def save(self, shard: Shard, plan: Plan) -> bytes:
         with metrics.stage("save", len(plan.writes)):

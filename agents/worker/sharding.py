@@ -44,6 +44,8 @@ class ReshardingWatch:
         self._seen_at, self._moved_at = 0.0, -math.inf
 
     def observe(self, server: Server, now: float) -> None:
+        if None in server.homes:
+            return  # The nodes were asked just as a shard changed hands.
         last = self._last or server
         # A failover also changes a shard's home, but to a new run and from one that is gone.
         if server.resharding or any(

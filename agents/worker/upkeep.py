@@ -41,9 +41,9 @@ class Upkeep:
 
     async def run_once(self) -> None:
         server = await self._store.server()
+        self._resharding.observe(server, time.monotonic())
         await self._store.check_layout(claim=True)
         self._server = server
-        self._resharding.observe(server, time.monotonic())
         metrics.REDIS_MEMORY.set(server.used_bytes)
         metrics.REDIS_LIMIT.set(server.limit_bytes)
         metrics.REDIS_MAY_EVICT.set(bool(server.refusal))

@@ -11,6 +11,7 @@ from moodstream.cli.detect import detect
 from moodstream.cli.erisk import erisk
 from moodstream.cli.evaluate import evaluate
 from moodstream.cli.models import models
+from moodstream.cli.redis import redis
 from moodstream.cli.replay import replay
 from moodstream.cli.review.alerts import alerts
 from moodstream.cli.review.console import console
@@ -39,6 +40,7 @@ app.command()(detect)
 app.add_typer(services, name="services")
 app.command()(worker)
 app.command()(status)
+app.add_typer(redis, name="redis")
 app.add_typer(verdicts, name="verdicts")
 app.command()(train)
 app.command()(evaluate)

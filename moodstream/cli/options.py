@@ -53,7 +53,8 @@ Redis = Annotated[
         "--redis",
         envvar="MOODSTREAM_REDIS",
         metavar="URL",
-        help="redis://HOST:PORT, or rediss:// for TLS. Give a URL with a password by the variable.",
+        help="redis://HOST:PORT, redis+cluster://HOST:PORT,... or redis+sentinel://HOST:PORT,.../NAME; rediss for TLS. "
+        "Give a URL with a password by the variable.",
     ),
 ]
 ConsoleUrl = Annotated[

@@ -3,9 +3,9 @@
 import asyncio
 import itertools
 import random
-from contextlib import ExitStack
+from contextlib import AsyncExitStack, ExitStack
 from datetime import UTC, datetime, timedelta
-from functools import partial
+from functools import cached_property, partial
 
 import confluent_kafka
 import numpy as np
@@ -80,7 +80,8 @@ class Rig(ExitStack):
         self.launched = []
         self._hurry = folder / "hurry"
         ensure_topics(kafka)
-        self.redis = self.enter_context(redis.Redis.from_url(redis_url))
+        single = "+" not in redis_url.partition("://")[0]
+        self.redis = self.enter_context(redis.Redis.from_url(redis_url)) if single else None
         self.reconnect()
 
     def reconnect(self):
@@ -113,6 +114,13 @@ class Rig(ExitStack):
         assert process.wait() == 0, process.log
         return process.output
 
+    def refusal(self, *arguments):
+        """The one line that a failing command prints."""
+        process = self.launch(*arguments)
+        assert process.wait() == 1, process.log
+        (line,) = process.log.splitlines()
+        return line
+
     def worker(self, *flags, faults=(), real_session=False):
         usual = [injected.one_thread] if real_session else [injected.one_thread, injected.short_session]
         return self.launch("worker", *flags, faults=[*usual, *faults])
@@ -128,8 +136,17 @@ class Rig(ExitStack):
 
     def counted(self, partitions=PARTITIONS):
         """Records that Redis has counted. Cheap enough to poll while timing."""
+        if self.redis is None:
+            runner, store = self._open_store
+            return sum(position.offset for position in runner.run(store.positions(range(partitions))).values())
         heads = (self.redis.hget(f"{self.kafka.prefix}:partition:{n}", HEAD) for n in range(partitions))
         return sum(read_position({HEAD: head, REVISION: None, OUTBOX: None}).offset for head in heads)
+
+    @cached_property
+    def _open_store(self):
+        runner, opened = self.enter_context(asyncio.Runner()), AsyncExitStack()
+        self.callback(lambda: runner.run(opened.aclose()))
+        return runner, runner.run(opened.enter_async_context(open_store(self.redis_url, self.kafka.prefix)))
 
     def unfinished(self):
         partitions = self.status().partitions

@@ -44,7 +44,10 @@ class ClusterConnection(Connection):
         # The client hears of a new node only when a key that it asks for is there, and of a gone one never.
         if not _cover_every_slot(nodes):
             await self.client.nodes_manager.initialize()
-            nodes = await self._describe_primaries()
+            # The other nodes may not have heard yet that one has stepped down.
+            nodes = [node for node in await self._describe_primaries() if node.slots]
+        if not nodes:
+            raise TryAgainError("no known node serves any slot")
         return nodes
 
     async def replicas(self) -> dict[str, Callable[[], Awaitable[dict[str, Any]]]]:

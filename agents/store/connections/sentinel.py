@@ -5,7 +5,9 @@ from functools import partial
 from typing import Any
 
 from redis.asyncio import Redis
+from redis.asyncio.retry import Retry
 from redis.asyncio.sentinel import MasterNotFoundError, Sentinel
+from redis.backoff import NoBackoff
 from redis.exceptions import AuthenticationError, RedisError
 
 from agents.errors import WorkerError
@@ -30,18 +32,20 @@ class SentinelConnection(Connection):
 
     async def open(self) -> None:
         # redis-py reports a wrong address, a wrong name, a wrong password and a failover all as "no master found".
-        failure: Exception = WorkerError(f"no Sentinel at {self.address} watches a primary named {self._name!r}")
+        failures: list[RedisError] = []
         for sentinel in list(self._sentinels.sentinels):
             try:
                 if self._name in await sentinel.sentinel_masters():
                     return
-            except AuthenticationError:
-                failure = WorkerError(
-                    f"Sentinel at {self.address} wants another sentinel_username or sentinel_password in the URL"
-                )
             except RedisError as error:
-                failure = error
-        raise failure
+                failures.append(error)
+        if any(isinstance(failure, AuthenticationError) for failure in failures):
+            raise WorkerError(
+                f"Sentinel at {self.address} wants another sentinel_username or sentinel_password in the URL"
+            )
+        if len(failures) == len(self._sentinels.sentinels):
+            raise failures[0]
+        raise WorkerError(f"no Sentinel at {self.address} watches a primary named {self._name!r}")
 
     async def close(self) -> None:
         for client in (self.client, *self._sentinels.sentinels, *self._replicas.values()):
@@ -63,7 +67,7 @@ class SentinelConnection(Connection):
 
     async def _info(self, host: str, port: int) -> Any:
         if (address := f"{host}:{port}") not in self._replicas:
-            self._replicas[address] = Redis(host=host, port=port, **self._options)
+            self._replicas[address] = Redis(host=host, port=port, retry=Retry(NoBackoff(), 1), **self._options)
         return await self._replicas[address].info()
 
     async def _send(self, command: Callable[..., Awaitable[Any]], *arguments: Any, **options: Any) -> Any:
