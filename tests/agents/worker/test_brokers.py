@@ -1,11 +1,13 @@
 """One broker of three freezing, dying or restarting. The cluster survives each, and so must everything that uses it."""
 
 import json
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
+from moodstream.console.config import Config
 from moodstream.console.intake.sender import Sender
 from streams.codec import encode
 from streams.kafka import clients
@@ -34,6 +36,11 @@ def strike(cluster, fault, id):
 def succeeded(process):
     assert process.wait(SECONDS) == 0, process.log
     return process.output
+
+
+def read_by_console(home, kafka):
+    with closing(sqlite3.connect(Config(home, kafka).sqlite_file)) as database:
+        return dict(database.execute('SELECT kind, SUM("offset") FROM console_position GROUP BY kind'))
 
 
 # Between them, the three hold every role: a partition's leader, a group's coordinator and the active controller.
@@ -67,11 +74,12 @@ def test_every_command_and_a_worker_start_as_a_broker_freezes(rig, kafka_cluster
 
 
 @pytest.mark.parametrize("fault", ["stop", "kill", "freeze"])
-def test_a_worker_and_waiting_commands_outlast_a_fault_in_each_broker_in_turn(rig, kafka_cluster, fault):
+def test_all_that_runs_outlasts_a_fault_in_each_broker_in_turn(rig, kafka_cluster, tmp_path, fault):
     writings = corpus(60, 100)
     rig.send(writings)
     worker = rig.slow_worker(seconds=1, real_session=True)
     waiting, following = rig.launch("status", "--wait"), rig.launch("alerts", "--group=triage", "--json")
+    console = rig.launch("console", "--port=0", environ=rig.environ | {"MOODSTREAM_HOME": str(tmp_path / "console")})
     for id in kafka_cluster.nodes:
         rig.advance(30)
         forgetting = rig.launch("subject", "forget", "nobody")
@@ -87,6 +95,9 @@ def test_a_worker_and_waiting_commands_outlast_a_fault_in_each_broker_in_turn(ri
     expected = {one.id for one in rig.alerts()}
     wait_for(lambda: following.output.count("\n") >= len(expected), "every alert to be shown", SECONDS)
     assert {json.loads(line)["id"] for line in following.output.splitlines()} == expected
+    ends = {"writings": len(writings), "alerts": len(rig.alerts())}
+    wait_for(lambda: read_by_console(tmp_path / "console", rig.kafka) == ends, "the console to catch up", SECONDS)
+    assert console.running
     worker.stop()
 
 
