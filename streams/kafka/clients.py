@@ -50,6 +50,8 @@ PASSING = (RetriableError, UnknownBrokerIdError, SaslAuthenticationFailedError)
 logging.getLogger("kafka").setLevel(max(logging.INFO, logging.getLogger("kafka").getEffectiveLevel()))
 internals.keep_last_replies()
 internals.limit_connection_setup()
+internals.retry_unknown_brokers()
+internals.describe_older_clusters()
 
 
 @contextmanager

@@ -4,13 +4,15 @@ A worker stops at a kind of record that it does not know, but passes over fields
 can be upgraded one at a time, add fields with defaults, and no new kinds.
 """
 
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from hashlib import blake2b
 from typing import NamedTuple
 
 from kafka import KafkaConsumer, TopicPartition
+from kafka.errors import KafkaError
 from msgspec import DecodeError, Struct, json
 
 from streams.errors import StreamError
@@ -131,10 +133,11 @@ def write(kafka: Kafka, records: Mapping[bytes, Promotion | Erasure | None]) -> 
 class ControlReader:
     """Follows the control topic. `records` are the standing ones by key, and `dropped` the keys that it saw dropped."""
 
-    def __init__(self, consumer: KafkaConsumer, topic: str) -> None:
+    def __init__(self, consumer: KafkaConsumer, topic: str, reconnect: Callable[[], KafkaConsumer]) -> None:
+        """`reconnect` gives a consumer in place of one that has failed, or raises `StreamError`."""
         self.records: dict[bytes, Promotion | Erasure] = {}
         self.dropped: set[bytes] = set()
-        self._consumer = consumer
+        self._consumer, self._reconnect, self._failed = consumer, reconnect, False
         self._partition = TopicPartition(topic, 0)
         self._control: Control | None = None
         consumer.assign([self._partition])
@@ -144,6 +147,20 @@ class ControlReader:
 
         Raises `KafkaError` if Kafka does not answer, and `StreamError` at a record that it does not understand.
         """
+        if self._failed:
+            # After brokers have frozen and returned, a consumer can go on failing on a healthy cluster.
+            with suppress(StreamError):
+                self._consumer = self._reconnect()
+                self._consumer.assign([self._partition])
+        try:
+            control = self._read()
+        except KafkaError:
+            self._failed = True
+            raise
+        self._failed = False
+        return control
+
+    def _read(self) -> Control:
         consumer, partition = self._consumer, self._partition
         end = clients.ends(consumer, [partition])[partition]
         if (clients.patiently(consumer, lambda: consumer.position(partition, _PATIENCE_SECONDS * 1000)) or 0) > end:
@@ -181,8 +198,18 @@ class ControlReader:
 @contextmanager
 def control_reader(kafka: Kafka) -> Iterator[ControlReader]:
     # A fetch that waits for records holds up the next question to that broker, so it may wait only briefly.
-    with clients.consumer(kafka, auto_offset_reset="earliest", fetch_max_wait_ms=50) as consumer:
-        yield ControlReader(consumer, kafka.topic("control"))
+    new_consumer = partial(clients.consumer, kafka, auto_offset_reset="earliest", fetch_max_wait_ms=50)
+    with new_consumer() as first, ExitStack() as replacement:
+
+        def reconnect() -> KafkaConsumer:
+            with ExitStack() as opened:
+                consumer = opened.enter_context(new_consumer())
+                first.close(autocommit=False)
+                replacement.close()
+                replacement.push(opened.pop_all())
+            return consumer
+
+        yield ControlReader(first, kafka.topic("control"), reconnect)
 
 
 def _is_before(ends: tuple[int, ...], partition: int, offset: int) -> bool:

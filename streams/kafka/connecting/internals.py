@@ -7,7 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
-from kafka.errors import KafkaConnectionError
+from kafka.errors import KafkaConnectionError, NodeNotReadyError, UnknownBrokerIdError
+from kafka.future import Future
 from kafka.net.manager import KafkaConnectionManager
 from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
 
@@ -48,6 +49,40 @@ def limit_connection_setup() -> None:
 
     KafkaConnectionManager._build_transport = patched
     KafkaConnectionManager.socket_connection_setup_timeout_ms = lambda manager, _: manager.config["request_timeout_ms"]
+
+
+def retry_unknown_brokers() -> None:
+    """Has a request to a broker that the client does not know yet fail as any other does, by its future.
+
+    An old leader can name as the new one a broker that has just returned. The fetch from it would raise while it is
+    marked as under way, and the consumer would never fetch from that broker again.
+    """
+    send = KafkaConnectionManager.send
+
+    def patched(manager: Any, *arguments: Any, **options: Any) -> Any:
+        try:
+            return send(manager, *arguments, **options)
+        except UnknownBrokerIdError as error:
+            manager.cluster.request_update()
+            return Future().failure(NodeNotReadyError(str(error)))
+
+    KafkaConnectionManager.send = patched
+
+
+def describe_older_clusters() -> None:
+    """`describe_cluster` fails on a reply that lacks a later release's field, as Kafka 2.8's does.
+
+    With this, it falls back on the metadata, which has the cluster's id too.
+    """
+    describe = KafkaAdminClient._describe_cluster
+
+    async def patched(admin: Any) -> Any:
+        try:
+            return await describe(admin)
+        except KeyError:
+            return await admin._get_cluster_metadata([])
+
+    KafkaAdminClient._describe_cluster = patched
 
 
 def known_brokers(client: Any) -> list[Any]:

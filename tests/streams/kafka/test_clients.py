@@ -1,13 +1,25 @@
+import asyncio
 import socket
 import time
+from contextlib import closing
 from dataclasses import replace
+from unittest.mock import AsyncMock, Mock
 
 import pytest
-from kafka.errors import NotLeaderForPartitionError, TopicAuthorizationFailedError, UnknownBrokerIdError
+from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
+from kafka.errors import (
+    KafkaTimeoutError,
+    NotLeaderForPartitionError,
+    TopicAuthorizationFailedError,
+    UnknownBrokerIdError,
+)
+from kafka.protocol.admin import DescribeClusterResponse
+from kafka.protocol.consumer import FetchRequest
 
 from streams.errors import StreamError
 from streams.kafka import clients
 from streams.kafka.connection import Kafka
+from streams.kafka.control import Control, ControlReader
 
 
 @pytest.fixture
@@ -27,6 +39,30 @@ def test_a_frozen_broker_alone_is_reported_as_silent(frozen, tls, monkeypatch):
     with pytest.raises(StreamError, match=r"no answer within 0\.2 s") as caught:
         clients.answering_brokers(Kafka(frozen, tls=tls, request_timeout=0.2))
     assert "TLS" not in str(caught.value)
+
+
+def test_a_fetch_from_a_leader_that_is_not_known_yet_can_be_tried_again(frozen):
+    with closing(KafkaConsumer(bootstrap_servers=frozen, api_version=(2, 8))) as consumer:
+        fetcher = consumer._fetcher
+        fetcher._create_fetch_requests = lambda: {99: (FetchRequest(), {})}
+        (fetch,) = fetcher.send_fetches()
+        assert fetch.retriable() and not fetcher._nodes_with_pending_fetch_requests
+
+
+def test_a_cluster_that_describes_itself_as_kafka_2_8_does_gives_its_id():
+    sent = DescribeClusterResponse(version=0, cluster_id="id", controller_id=1, brokers=[]).encode()
+    admin = Mock(_get_cluster_metadata=AsyncMock(return_value={"cluster_id": "id"}))
+    admin._manager.send = AsyncMock(return_value=DescribeClusterResponse.decode(sent, version=0))
+    assert asyncio.run(KafkaAdminClient._describe_cluster(admin))["cluster_id"] == "id"
+
+
+def test_the_control_topic_is_read_with_a_new_consumer_after_one_has_failed():
+    stuck = Mock(opened_with=Kafka(timeout=-1), end_offsets=Mock(side_effect=KafkaTimeoutError))
+    new = Mock(end_offsets=Mock(return_value={TopicPartition("control", 0): 0}), position=Mock(return_value=0))
+    reader = ControlReader(stuck, "control", lambda: new)
+    with pytest.raises(KafkaTimeoutError):
+        reader.read()
+    assert reader.read() == Control()
 
 
 def test_a_change_of_leader_is_waited_out_until_the_timeout_and_a_refusal_is_not(kafka):
