@@ -22,6 +22,7 @@ from streams.kafka.offsets import describe_writings
 from streams.records import Reject, Score
 from tests.agents.rig import Rig, fault_free, writing
 from tests.labelled import command
+from tests.redis_setups import Cluster
 
 RELEASED = Path(__file__).with_name("format-1")
 REDIS, SHOWN = (json.loads((RELEASED / f"{name}.json").read_text()) for name in ("redis", "subjects"))
@@ -82,8 +83,21 @@ def test_subjects_and_control_records_read_as_the_release_showed_them(upgraded):
     assert control.promoted == upgraded.bundle.checksum and len(control.erasures) == 1
 
 
-def test_a_worker_carries_on_where_the_release_stopped(upgraded):
-    rig, released = upgraded, upgraded.alerts()
+@pytest.fixture
+def moved(upgraded, tmp_path):
+    """The same, after a move to a cluster that no worker of this release came before."""
+    with Cluster(folder := tmp_path / "cluster") as cluster:
+        upgraded.command("redis", "move", "--to", cluster.url)
+        with Rig(upgraded.kafka, cluster.url, upgraded.environ, upgraded.bundle, folder) as rig:
+            for name in SHOWN:
+                assert rig.subject(name) == upgraded.subject(name)
+            yield rig
+
+
+@pytest.mark.parametrize("state", ["upgraded", pytest.param("moved", marks=pytest.mark.slow)])
+def test_a_worker_carries_on_where_the_release_stopped(state, services, request):
+    rig = request.getfixturevalue(state)
+    released = rig.alerts()
     kept = [one for one in WRITINGS if one.subject != "cy"]
     later = [
         writing("ann", "thunder", 20),

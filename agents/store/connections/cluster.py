@@ -80,6 +80,9 @@ class ClusterConnection(Connection):
                     raise
                 await self.client.nodes_manager.initialize()
                 raise TryAgainError("a shard is moving to a new node") from None
+        except ClusterError as error:
+            # The client says "TTL exhausted" when it has been told too many times to try again.
+            raise TryAgainError("a shard is moving to another node") if type(error) is ClusterError else error from None
         except RedisClusterException as error:
             raise ClusterError(str(error)) from None  # The client's own is no `RedisError`.
 
