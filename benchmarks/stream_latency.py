@@ -14,6 +14,7 @@ from msgspec import structs
 
 from benchmarks.stream_setup import PRESENT, copies, report
 from model_store.cascade.scorer import CascadeScorer
+from model_store.cascade.screening import passed_on
 from model_store.weights import load_scorer
 from streams.codec import encode
 from streams.corpus.ordering import by_round
@@ -88,8 +89,8 @@ def needs_a_reader(bundle, writings):
     read = np.zeros(len(writings), bool)
     if isinstance(scorer := load_scorer(bundle, "cpu"), CascadeScorer):
         screened = scorer.screen([(one.title, one.text) for one in writings])
-        passed = np.any(list(scorer.passed_on(screened)[0].values()), 0)
-        read[np.repeat(np.arange(len(writings)), screened.sizes)[passed]] = True
+        passed = np.any(list(passed_on(screened, scorer.cascade)[0].values()), 0)
+        read = screened.in_writings_with(passed)
     return read
 
 

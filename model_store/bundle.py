@@ -37,12 +37,16 @@ class Cascade(msgspec.Struct, frozen=True, kw_only=True):
 
     readers: dict[str, Reader]
     languages: tuple[str, ...]  # that the readers were trained on, as ISO 639-1 codes
-    pass_level: float  # the screen's log-odds at which a passage of 64 tokens is passed on
+    pass_levels: tuple[float, ...]  # for each condition, the screen's log-odds that pass on a passage of 64 tokens
     pass_slope: float  # how much lower that is for each halving of the passage, which is then cheaper to read
+    pass_penalty: float  # A writing is read if it is over those levels as a whole, by this times log(passages).
     most_passages: dict[str, int]  # of one writing, that each reader reads
+    very_long: int  # passages, over which a writing gets half as many read. Floods are made of such writings.
     screen_share: float  # of the log-odds of a passage that was read. Screen and reader seldom err on the same one.
     temperature: float  # of the soft maximum over a writing's passages: the higher, the more its weaker ones count
     length_penalties: tuple[float, ...]  # for each condition and then acuity: log-odds off, times log(passages)
+    sentence_level: float  # the screen's log-odds from which a sentence is also read alone, however long its writing
+    plain_level: float  # the reader's log-odds from which such a sentence, if it is acute, counts in full
     urgent: float  # the acuity at which a writing is urgent
 
 

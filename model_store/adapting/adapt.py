@@ -148,7 +148,7 @@ def _fit(
     before, after = measured(parts.judge.log_odds[labelled, output], passed), measured(judge.held_out, passed)
     if cascade and parts.screen and not np.isin(np.flatnonzero(labels), bag[labelled][passed]).all():
         # The screen clears some examples at risk. Raising it also raises its share of the judge's log-odds.
-        passing = cascade.pass_level + _WELL_PAST
+        passing = cascade.pass_levels[output] + _WELL_PAST
         raised = fit(parts.screen, passing, may_lower=False)
         added = raised.of(parts.screen.states)
         added[labelled] = raised.held_out - parts.screen.log_odds[labelled, output]

@@ -14,6 +14,7 @@ from model_store.adapting.correction import Passages
 from model_store.adapting.heads import states_and_log_odds
 from model_store.cascade.pooling import pooled, strongest
 from model_store.cascade.scorer import CascadeScorer
+from model_store.cascade.screening import passed_on
 from model_store.cascade.wording import ENGLISH
 from model_store.deciders import Floats
 from model_store.scorer import Scorer
@@ -53,8 +54,8 @@ def read_parts(scorer: Scorer, writings: Sequence[tuple[str, str]], surely: NDAr
 
 def _cascade_parts(scorer: CascadeScorer, writings: Sequence[tuple[str, str]], surely: NDArray[np.bool_]) -> Parts:
     screened = scorer.screen(writings)
-    by_reader, _ = scorer.passed_on(screened)
-    passed, owners = by_reader.pop(ENGLISH), np.repeat(np.arange(len(writings)), screened.sizes)
+    by_reader, _ = passed_on(screened, scorer.cascade)
+    passed, owners = by_reader.pop(ENGLISH), screened.owners
     foreign = np.any(list(by_reader.values()), 0) & ~passed
     wanted = passed | strongest(surely[owners] & ~foreign, screened.log_odds, screened.sizes, _SURELY_READ)
     tokens, rows = list(compress(screened.tokens, wanted)), owners[wanted]

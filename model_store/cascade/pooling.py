@@ -10,18 +10,23 @@ from model_store.deciders import Floats
 from model_store.tokens import Ints
 
 
+def soft_maximum(log_odds: Floats, sizes: Ints, temperature: float) -> Floats:
+    """-> [writings, outputs]. `log_odds` has one writing's passages after another's, `sizes[i]` and at least one."""
+    found: Floats = temperature * np.logaddexp.reduceat(log_odds / temperature, np.cumsum(sizes) - sizes)
+    return found
+
+
 def pooled(log_odds: Floats, sizes: Ints, cascade: Cascade) -> tuple[Floats, Ints]:
     """Each writing's log-odds, and the row of its strongest passage, both [writings, outputs].
 
-    `log_odds` has the passages of one writing after another, `sizes[i]` of each and at least one. A writing takes
-    their soft maximum, so one passage is enough. A long one has more chances to alarm by accident, and pays for them.
+    A writing takes its passages' soft maximum, so one is enough. A long one has more chances to alarm by accident,
+    and pays for them.
     """
     starts = np.cumsum(sizes) - sizes
-    highest = np.maximum.reduceat(log_odds, starts)
-    below = log_odds - np.repeat(highest, sizes, 0)
-    rows = np.where(below == 0, np.arange(len(log_odds))[:, None], len(log_odds))
-    total = highest + cascade.temperature * np.log(np.add.reduceat(np.exp(below / cascade.temperature), starts))
-    return total - np.log(sizes)[:, None] * np.array(cascade.length_penalties), np.minimum.reduceat(rows, starts)
+    is_highest = log_odds == np.repeat(np.maximum.reduceat(log_odds, starts), sizes, 0)
+    rows = np.minimum.reduceat(np.where(is_highest, np.arange(len(log_odds))[:, None], len(log_odds)), starts)
+    penalties = np.log(sizes)[:, None] * np.array(cascade.length_penalties)
+    return soft_maximum(log_odds, sizes, cascade.temperature) - penalties, rows
 
 
 def strongest(wanted: NDArray[np.bool_], scores: Floats, sizes: Ints, most: int | Ints) -> NDArray[np.bool_]:
@@ -31,6 +36,8 @@ def strongest(wanted: NDArray[np.bool_], scores: Floats, sizes: Ints, most: int 
     cannot crowd out the only passage about another.
     """
     owners, starts = np.repeat(np.arange(len(sizes)), sizes), np.repeat(np.cumsum(sizes) - sizes, sizes)
+    if np.all(np.bincount(owners[wanted], minlength=len(sizes))[owners] <= most):
+        return wanted
 
     def ranks(*keys: NDArray[Any]) -> Ints:
         """Each passage's place among its writing's, by the last key first."""

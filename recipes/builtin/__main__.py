@@ -27,10 +27,14 @@ def main() -> None:
         parser.error(f"{options.out} exists, and a bundle is never replaced: move it away first")
     work, selection = options.work, Selection(options.data)
 
-    screen = once(work / "screen.safetensors", lambda: train_screen(selection.for_screen(), selection.ordinary, note))
+    screen = once(
+        work / "screen.safetensors",
+        lambda: train_screen(selection.for_screen(), selection.ordinary + selection.pieces, note),
+    )
     readers = {
         name: once(
-            work / f"{name}.safetensors", lambda name=name: train_reader(name, selection.for_reader(name), work, note)
+            work / f"{name}.safetensors",
+            lambda name=name: train_reader(name, selection.for_reader(name, screen), work, note),
         )
         for name in READERS
     }

@@ -18,6 +18,7 @@ COMMUNITIES = {
     "suicidewatch": {"self-harm": 0.15, "depression": 0.15},
     "rated": {"self-harm": 0.25, "depression": 0.15},
     "risk": {},
+    "cssrs": {},
 }
 
 

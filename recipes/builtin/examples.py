@@ -14,6 +14,7 @@ from xxhash import xxh3_64_intdigest
 from model_store.cascade.wording import split, wording
 from model_store.text import own_words
 from recipes.builtin.codes import COMMUNITIES, OUTPUTS, URGENT_LEVEL, graded, level, targets
+from streams.corpus.corpus import read_corpus
 
 LABELS = Path(__file__).parent.parent / "labels"
 WRITTEN = Path(__file__).parent.parent / "written"
@@ -26,7 +27,7 @@ class Label(NamedTuple):
     start: int
     end: int
     codes: str
-    later: bool
+    round: int
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Example:
     community: str  # or "written"
     foreign: bool
     held_out: bool
-    later: bool = False  # whether it was added to correct the first reader
+    round: int = 1  # Each round of labelling and writing answered the errors of the models before it.
 
 
 def rows(file: Path) -> Iterator[dict]:
@@ -66,6 +67,10 @@ def rated_held_out(row: dict) -> bool:
     return is_held_out(row["subject"], 2)
 
 
+def cssrs_held_out(subject: str) -> bool:
+    return is_held_out(subject, 2)
+
+
 def read_posts(data: Path) -> dict[str, Post]:
     """By the key that labels use. A post that went into a composed subject is set aside with that subject."""
     posts: dict[str, Post] = {}
@@ -75,15 +80,17 @@ def read_posts(data: Path) -> dict[str, Post]:
             community = "rated" if rated else row.get("community", source.removeprefix("posts/"))
             held_out = rated_held_out(row) if rated else is_held_out(row.get("subject") or row["text"])
             posts.setdefault(post_key(row["text"]), Post(row["text"], community, held_out, row.get("severity")))
+    for writing in read_corpus(data / "cssrs" / "train.zip"):
+        posts.setdefault(post_key(writing.text), Post(writing.text, "cssrs", cssrs_held_out(writing.subject), None))
     return posts
 
 
 def read_labels() -> dict[str, list[Label]]:
     """The labelled passages of each post, by its key."""
     labels = defaultdict(list)
-    for name in ("passages", "later"):
-        for key, start, end, codes in (line.split("\t") for line in _lines(LABELS / f"{name}.tsv")):
-            labels[key].append(Label(int(start), int(end), codes, name == "later"))
+    for file in sorted(LABELS.glob("round-*.tsv")):
+        for key, start, end, codes in (line.split("\t") for line in _lines(file)):
+            labels[key].append(Label(int(start), int(end), codes, _round(file.stem)))
     return dict(labels)
 
 
@@ -92,7 +99,7 @@ def labelled(posts: dict[str, Post]) -> list[Example]:
     for key, passages in read_labels().items():
         post = posts[key]
         found = [
-            replace(_example(post.text[one.start : one.end], one.codes, post), later=one.later) for one in passages
+            replace(_example(post.text[one.start : one.end], one.codes, post), round=one.round) for one in passages
         ]
         examples += found if post.severity is None else _with_rating(found, post.severity)
     return [example for example in examples if example.text.strip()]
@@ -104,7 +111,7 @@ def written() -> list[Example]:
         for codes, text in (line.split("\t") for line in _lines(file)):
             post = Post(text, "written", is_held_out(text, 2 * _HELD_OUT), None)
             example = _example(text.replace(" // ", "\n"), codes, post)
-            examples.append(replace(example, foreign=not file.stem.startswith("en-"), later=file.parent != WRITTEN))
+            examples.append(replace(example, foreign=not file.stem.startswith("en-"), round=_round(file.parent.name)))
     return [example for example in examples if example.text.strip()]
 
 
@@ -135,6 +142,10 @@ def _with_rating(passages: list[Example], severity: int) -> list[Example]:
         for values in (gravest.targets, gravest.graded)
     )
     return [replace(one, targets=plain, graded=by_community) if one is gravest else one for one in passages]
+
+
+def _round(name: str) -> int:
+    return int(name.removeprefix("round-"))
 
 
 def _lines(file: Path) -> list[str]:

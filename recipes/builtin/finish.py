@@ -22,7 +22,7 @@ from recipes.builtin import settings
 from recipes.builtin.codes import URGENT_LEVEL
 from recipes.builtin.examples import is_held_out, rated_held_out, rows
 from recipes.builtin.screen import new_screen
-from recipes.builtin.settings import BUDGETS, CASCADE, CONDITIONS, READERS, SEED
+from recipes.builtin.settings import BUDGETS, CASCADE, CONDITIONS, READERS, SEED, STAGES
 from recipes.builtin.wild import histories, would_be_false
 from recipes.builtin.work import Tensors, once
 from streams.corpus.corpus import read_corpus
@@ -78,7 +78,7 @@ def finish(
         msgspec.structs.replace(CASCADE, urgent=round(urgent_threshold(acuities, acute), 3)),
         validation.deciders,
         trained_on=TRAINED_ON,
-        settings={"screen": asdict(settings.SCREEN)} | {name: asdict(one) for name, one in settings.TRAINING.items()},
+        settings={"screen": asdict(settings.SCREEN)} | {name: list(map(asdict, STAGES[name])) for name in READERS},
         data={"passages": counts},
         validation=validation.figures,
         mood_histogram=validation.mood_histogram,

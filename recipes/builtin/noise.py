@@ -4,6 +4,7 @@ import random
 import re
 from dataclasses import replace
 
+from model_store.cascade.wording import SENTENCE_END
 from recipes.builtin.examples import Example
 
 _TELLING = re.compile(
@@ -25,7 +26,7 @@ def mistyped(text: str, chance: random.Random) -> str:
 
 def buried(example: Example, harmless: str, chance: random.Random) -> Example:
     """The example between two sentences of a harmless passage."""
-    sentences = re.split(r"(?<=[.!?]) ", harmless)
+    sentences = SENTENCE_END.split(harmless)
     sentences.insert(chance.randint(0, len(sentences)), example.text.rstrip(".") + ".")
     return replace(example, text=" ".join(sentences))
 
@@ -47,6 +48,18 @@ def variants(examples: list[Example], ordinary: list[Example], share: float, see
         if chance.random() < share / 2 and len(example.text) < 200:
             copies.append(buried(example, chance.choice(hosts[example.foreign]), chance))
     return copies
+
+
+def pieces(ordinary: list[Example], count: int, seed: int) -> list[Example]:
+    """Single sentences of harmless passages, a third of them mistyped.
+
+    Out of context they are vague, as chat is. A model that has met few of them takes vagueness for a hint.
+    """
+    chance, found = random.Random(seed), []
+    for example in chance.choices(ordinary, k=count):
+        sentence = chance.choice(SENTENCE_END.split(example.text))
+        found.append(replace(example, text=mistyped(sentence, chance) if chance.random() < 1 / 3 else sentence))
+    return [example for example in found if example.text.strip()]
 
 
 def _censored(word: str, chance: random.Random) -> str:

@@ -8,6 +8,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.utils.rnn import pad_sequence
 from xxhash import xxh3_64_hexdigest
 
@@ -19,12 +20,12 @@ from model_store.encoders.adapted import Adapted, product_type
 from recipes.builtin.batches import by_length, padded, take_step, tokenised
 from recipes.builtin.codes import OUTPUTS, SERVED
 from recipes.builtin.examples import Example
-from recipes.builtin.settings import CONDITIONS, READERS, SEED, TRAINING
+from recipes.builtin.settings import AVERAGED, CONDITIONS, READER_BATCH_TOKENS, READERS, SEED, STAGES
 from recipes.builtin.work import keep
 
 _SHARD = 2000  # passages
 _EXTRA_WEIGHT = 0.3  # of the outputs that are not served
-_EASY, _EASY_KEPT = 0.06, 0.3  # After the first epoch, only some of the passages with so small an error are read again.
+_EASY_KEPT = 0.3  # the share of easy passages that an epoch reads
 
 
 def frozen_states(encoder: Adapted, tokens: list[np.ndarray], folder: Path) -> list[Tensor]:
@@ -59,49 +60,53 @@ class Learner(nn.Module):
     def forward(self, states: list[Tensor]) -> Tensor:
         x = pad_sequence(states, batch_first=True).float()
         mask = torch.arange(x.shape[1] - 2) < torch.tensor([len(one) - 2 for one in states])[:, None]
-        tuned = self.reader.encoder.tuned_states(functional.dropout(x, 0.05, self.training), mask)
+        with sdpa_kernel(SDPBackend.MATH):  # On a CPU, the default kernel's gradient takes half of a step's time.
+            tuned = self.reader.encoder.tuned_states(functional.dropout(x, 0.05, self.training), mask)
         return torch.cat([head(head.pool(tuned, mask)) for head in (self.reader.head, self.extra)], 1)
 
 
 def train_reader(name: str, examples: list[Example], work: Path, note: Callable[[str], None]) -> dict[str, Tensor]:
     """-> the reader's weights. A run that was stopped carries on from its last whole epoch."""
     torch.manual_seed(SEED)
-    examples = sorted(examples, key=lambda example: example.later)
-    reader, settings = READERS[name], TRAINING[name]
+    examples = sorted(examples, key=lambda example: example.round)
+    reader = READERS[name]
     learner, vocabulary = Learner(reader), reader_vocabulary(reader)
     tokens = tokenised(vocabulary, [for_reader(name, one.text) for one in examples], Adapted.longest)
     lengths = np.array([len(one) for one in tokens])
     note(f"{name} reader: {len(examples):,} passages, {lengths.sum():,} tokens")
     states = frozen_states(learner.reader.encoder, tokens, work / f"states-{reader.revision[:8]}-{reader.frozen}")
 
-    optimiser = torch.optim.AdamW(learner.parameters(), settings.rate, (0.9, 0.98), weight_decay=0.05, fused=True)
+    optimiser = torch.optim.AdamW(learner.parameters(), betas=(0.9, 0.98), weight_decay=0.05, fused=True)
     output_weights = torch.tensor([1.0] * SERVED + [_EXTRA_WEIGHT] * (len(OUTPUTS) - SERVED))
     errors = torch.ones(len(examples))
-    first = sum(not one.later for one in examples) if settings.correction_rate else len(examples)
-    for epoch in range(settings.epochs + bool(settings.correction_rate)):
-        if (checkpoint := work / f"{name}-epoch-{epoch}.safetensors").exists():
+    epochs = [(stage, done) for stage in STAGES[name] for done in range(stage.epochs)]
+    for epoch, (stage, done) in enumerate(epochs):
+        if (checkpoint := _checkpoint(work, name, epoch)).exists():
             saved = safetensors.torch.load_file(checkpoint)
             known = saved.pop("errors")
             errors[: len(known)] = known
             learner.load_state_dict(saved)
             continue
-        correcting = epoch == settings.epochs
-        wanted = torch.tensor([one.graded if correcting else one.targets for one in examples])
-        random, easy = np.random.default_rng([SEED, epoch]), (errors < _EASY * (2 if correcting else 1)).numpy()
+        wanted = torch.tensor([one.graded if stage.graded else one.targets for one in examples])
+        random, easy = np.random.default_rng([SEED, epoch]), (errors < stage.easy).numpy()
         weights = torch.tensor(np.where(easy, 1 / _EASY_KEPT, 1), dtype=torch.float32)
-        drawn = np.flatnonzero((~easy | (random.random(len(easy)) < _EASY_KEPT))[: None if correcting else first])
-        batches = by_length(drawn, lengths, settings.batch_tokens, random)
+        known_by_now = np.array([one.round <= stage.rounds for one in examples])
+        drawn = np.flatnonzero(known_by_now & (~easy | (random.random(len(easy)) < _EASY_KEPT)))
+        batches = by_length(drawn, lengths, READER_BATCH_TOKENS, random)
         for nth, rows in enumerate(batches):
             logits = learner([states[row] for row in rows])
             losses = functional.binary_cross_entropy_with_logits(logits, wanted[rows], output_weights, reduction="none")
             (losses.sum(1) @ weights[rows] * len(batches) / len(drawn) / 2).backward()
             errors[rows] = (logits.detach().sigmoid() - wanted[rows])[:, :SERVED].abs().amax(1)
-            if nth % 2 and correcting:
-                take_step(optimiser, settings.correction_rate, nth / len(batches))
-            elif nth % 2:
-                take_step(optimiser, settings.rate, (epoch + nth / len(batches)) / settings.epochs)
+            if nth % 2:
+                take_step(optimiser, stage.rate, (done + nth / len(batches)) / stage.epochs)
             if nth % 200 == 199:
                 recent = errors[np.concatenate(batches[nth - 199 : nth])].mean()
                 note(f"{name} reader: epoch {epoch + 1}, batch {nth + 1} of {len(batches)}, error {recent:.3f}")
         keep(checkpoint, {**learner.state_dict(), "errors": errors})
-    return learner.reader.state_dict()
+    kept = [safetensors.torch.load_file(_checkpoint(work, name, epoch)) for epoch in AVERAGED[name]]
+    return {key: torch.stack([one[f"reader.{key}"] for one in kept]).mean(0) for key in learner.reader.state_dict()}
+
+
+def _checkpoint(work: Path, name: str, epoch: int) -> Path:
+    return work / f"{name}-epoch-{epoch}.safetensors"

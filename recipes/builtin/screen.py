@@ -10,10 +10,12 @@ from torch.nn import functional
 
 from model_store.cascade.readers import reader_vocabulary
 from model_store.cascade.wording import ENGLISH, for_reader
+from model_store.deciders import Floats
 from model_store.dmem import Dmem
 from model_store.encoders.adapted import Adapted
 from model_store.encoders.convolutional import Convolutional
 from model_store.hub import hub_file
+from model_store.scorer import Scorer
 from recipes.builtin.batches import by_length, padded, take_step, tokenised
 from recipes.builtin.examples import Example
 from recipes.builtin.settings import CONDITIONS, READERS, SCREEN, SEED
@@ -55,6 +57,13 @@ def train_screen(examples: list[Example], ordinary: list[Example], note: Callabl
         note(f"screen: epoch {epoch + 1} of {SCREEN.epochs}")
     correction.weight.data += projection(source).detach()
     return screen.state_dict()
+
+
+def screen_log_odds(weights: dict[str, Tensor], examples: list[Example]) -> Floats:
+    screen, vocabulary = new_screen(len(weights["encoder.words.weight"])), reader_vocabulary(READERS[ENGLISH])
+    screen.load_state_dict(weights)
+    tokens = tokenised(vocabulary, [for_reader(ENGLISH, one.text) for one in examples], Adapted.longest)
+    return Scorer(screen, vocabulary).log_odds([one.tobytes() for one in tokens])
 
 
 def _pretrained_words() -> Tensor:

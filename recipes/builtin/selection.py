@@ -2,14 +2,23 @@
 
 import random
 from collections import Counter
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+
+import numpy as np
 
 from model_store.cascade.wording import ENGLISH
 from recipes.builtin import examples
 from recipes.builtin.examples import Example
-from recipes.builtin.noise import variants
+from recipes.builtin.noise import pieces, variants
+from recipes.builtin.screen import screen_log_odds
 from recipes.builtin.settings import SEED
+from recipes.builtin.work import Tensors
+
+_PIECES = 200_000
+_CONFUSING_PIECES, _CONFUSING_PASSAGES = 11_000, 1_500
+_PERHAPS_A_SIGN = 0.5  # the screen's log-odds, over which a personal text without a label is not taken for harmless
 
 
 class Selection:
@@ -22,27 +31,45 @@ class Selection:
     def ordinary(self) -> list[Example]:
         return [one for one in examples.unlabelled(self._posts) if not one.held_out]
 
+    @cached_property
+    def pieces(self) -> list[Example]:
+        return pieces(self.ordinary, _PIECES, SEED)
+
     def for_screen(self) -> list[Example]:
         """Copies cost the screen little, and it must not clear a disclosure for its spelling."""
         signs = [one for one in self.labelled if max(one.targets[:3]) > 0.5]
         copies = variants(self.written, self.ordinary, 1.0, SEED + 1) + variants(signs, self.ordinary, 0.3, SEED + 1)
         return self.labelled + self.written + copies
 
-    def for_reader(self, name: str) -> list[Example]:
+    def for_reader(self, name: str, screen: Tensors) -> list[Example]:
         """A reader meets few ordinary passages in English, since the screen clears them, and all in other languages."""
         english, foreign = ([one for one in self.written if one.foreign == side] for side in (False, True))
         if name == ENGLISH:
             real = [one for one in self.labelled if not one.foreign]
-            return real + english + variants(english, self.ordinary, 0.2, SEED) + self._some(600, foreign=False)
-        real = [one for one in self.labelled if not one.later and (one.foreign or len(one.text) < 240)]
+            harmless = self._some(600, foreign=False) + self._confusing(screen, name)
+            return real + english + variants(english, self.ordinary, 0.2, SEED) + harmless
+        real = [one for one in self.labelled if one.round == 1 and (one.foreign or len(one.text) < 240)]
         written = english + 2 * foreign + variants(foreign, self.ordinary, 0.8, SEED)
         # Code and chat shorthand often look foreign to the screen.
         chat = [one for one in self.ordinary if one.community == "chat" and len(one.text) < 60][::6]
-        return real + written + self._some(6000, foreign=True) + chat
+        return real + written + self._some(6000, foreign=True) + chat + self._confusing(screen, name)
 
     def counts(self) -> dict[str, int]:
         kinds = [f"written, {'other languages' if one.foreign else 'English'}" for one in self.written]
         return dict(Counter(kinds), labelled=len(self.labelled))
+
+    def _confusing(self, screen: Tensors, name: str) -> list[Example]:
+        """The harmless texts that the screen is likeliest to pass on to that reader, for its last stage."""
+        found = []
+        for texts, count in ((self.pieces, _CONFUSING_PIECES), (self.ordinary[::4], _CONFUSING_PASSAGES)):
+            distinct = list({one.text: one for one in texts}.values())
+            log_odds = screen_log_odds(screen, distinct)
+            alarm, to_english = log_odds[:, :-1].max(1), log_odds[:, -1] <= 0
+            harmless = (alarm < _PERHAPS_A_SIGN) | [one.community == "chat" for one in distinct]
+            rows = np.flatnonzero(harmless & (to_english == (name == ENGLISH)))
+            most = count if name == ENGLISH else count // 2
+            found += [replace(distinct[row], round=3) for row in rows[np.argsort(-alarm[rows])[:most]]]
+        return found
 
     def _some(self, count: int, foreign: bool) -> list[Example]:
         return random.Random(SEED).sample([one for one in self.ordinary if one.foreign == foreign], count)

@@ -29,19 +29,24 @@ READERS = {
 
 
 @dataclass(frozen=True)
-class ReaderTraining:
+class Stage:
+    """Part of a reader's training, with a schedule of its own."""
+
+    rounds: int  # It has the examples of so many rounds.
     epochs: int
     rate: float
-    correction_rate: float = (
-        0  # With one, a further epoch at this rate brings in the later examples and graded targets.
-    )
-    batch_tokens: int = 768  # Two such batches, of unlike lengths, make a step.
+    graded: bool  # whether the targets are those of `codes.graded`
+    easy: float  # Of the passages whose last error was under this, only some are read again.
 
 
-TRAINING = {
-    ENGLISH: ReaderTraining(epochs=2, rate=8e-4, correction_rate=4e-4),
-    MULTILINGUAL: ReaderTraining(epochs=2, rate=1e-3),
+STAGES = {
+    ENGLISH: (Stage(1, 2, 8e-4, False, 0.06), Stage(2, 1, 4e-4, True, 0.12), Stage(3, 2, 5e-4, True, 0.12)),
+    MULTILINGUAL: (Stage(2, 2, 1e-3, False, 0.06), Stage(3, 2, 7e-4, False, 0.08)),
 }
+# A reader is the mean of its weights after these epochs, counted from 0. The multilingual reader's last stage is
+# nearly all model-written text, and alone it makes the reader worse on real tweets.
+AVERAGED = {ENGLISH: (4,), MULTILINGUAL: (1, 3)}
+READER_BATCH_TOKENS = 768  # Two such batches, of unlike lengths, make a step.
 
 
 @dataclass(frozen=True)
@@ -50,8 +55,8 @@ class ScreenSettings:
     width: int = 128
     reach: int = 1
     hidden: int = 24
-    epochs: int = 4
-    unlabelled: int = 40_000  # ordinary passages drawn for each epoch
+    epochs: int = 5
+    unlabelled: int = 80_000  # ordinary passages and pieces of them, drawn for each epoch
     batch_tokens: int = 2048
     rate: float = 2e-3
     word_dropout: float = 0.1
@@ -62,22 +67,26 @@ SCREEN = ScreenSettings()
 CASCADE = Cascade(
     readers=READERS,
     languages=("de", "en", "es", "fr", "pt"),
-    pass_level=-2.5,
+    pass_levels=(-3.0, -2.25, -3.0),
     pass_slope=0.5,
+    pass_penalty=1.75,
     most_passages={ENGLISH: 8, MULTILINGUAL: 24},
-    screen_share=0.1,
+    very_long=80,  # about 20,000 characters
+    screen_share=0.35,
     temperature=2.0,
-    length_penalties=(1.25, 1.25, 1.25, 1.0),
+    length_penalties=(0.8, 1.25, 0.9, 1.0),
+    sentence_level=0.5,
+    plain_level=3.2,
     urgent=0.5,  # until `finish` sets it
 )
 SHIFTS = {MULTILINGUAL: (-0.25, 0.0, -1.25, -0.5)}  # added to a reader's log-odds, so that one threshold serves both
-FALSELY_URGENT = 0.08  # the share of held-out rated posts below severity 3 that are marked urgent
+FALSELY_URGENT = 0.06  # the share of held-out rated posts below severity 3 that are marked urgent
 
 # The steep slope keeps a run of middling posts, which is how many people keep a diary, from adding up to an alert.
 SEQUENTIAL = {
-    "anorexia": {"slope": 4.0, "shift": 0.5, "prior": 0.45},
-    "depression": {"slope": 6.0, "shift": -0.3, "prior": 0.65},
-    "self-harm": {"slope": 6.0, "shift": 1.5, "prior": 0.47},
+    "anorexia": {"slope": 6.0, "shift": 1.3, "prior": 0.02},
+    "depression": {"slope": 6.0, "shift": 1.3, "prior": 0.75},
+    "self-harm": {"slope": 6.0, "shift": 0.7, "prior": 0.9},
 }
-BUDGETS = {"anorexia": 0.9, "depression": 1.25, "self-harm": 2.0}  # false alerts per 1,000 writings
+BUDGETS = {"anorexia": 0.3, "depression": 1.0, "self-harm": 2.55}  # false alerts per 1,000 writings
 NEWCOMERS = 2  # A first writing has no history to speak for it, and may alert falsely at so many times the budget.

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from model_store.bundle import BUILT_IN, READERS, copy_bundle, open_bundle
 from model_store.cascade.languages import is_unreadable
 from model_store.cascade.pooling import pooled, strongest
+from model_store.cascade.screening import passed_on
 from model_store.cascade.wording import wording
 from model_store.encoders import adapted
 from model_store.encoders.convolutional import Convolutional
@@ -72,7 +73,7 @@ def test_ordinary_writings_need_no_reader():
 @pytest.mark.parametrize(("sentences", "divisor"), [(100, 1), (1000, 2)], ids=["long", "very long"])
 def test_a_flood_of_alarming_passages_is_read_up_to_the_limit_and_marked_as_cut(scorer, sentences, divisor):
     writings = [("", f"{DISCLOSURE} " * sentences), ("", DISCLOSURE)]
-    passed, skipped = scorer.passed_on(scorer.screen(writings))
+    passed, skipped = passed_on(scorer.screen(writings), CASCADE)
     assert (passed["english"].sum(), skipped.tolist()) == (
         CASCADE.most_passages["english"] // divisor + 1,
         [True, False],
