@@ -12,7 +12,8 @@ from model_store.deciders import Floats, Series
 from model_store.devices import mixed_precision
 from model_store.dmem import Dmem, Summary
 from model_store.encoding import Encoding
-from model_store.text import own_words, plain
+from model_store.text import normalise
+from model_store.text.words import is_cut
 from model_store.tokens import TOKEN, Ints, Tokens, Vocabulary, both_ends, turns
 from model_store.windows import window_rows
 
@@ -49,12 +50,11 @@ class Scorer:
 
     def encode(self, writings: Sequence[tuple[str, str]]) -> list[Encoding]:
         """One encoding for each title and text, as their authors sent them."""
-        words = [own_words(title, text) for title, text in writings]
-        tokens = self.tokenise([plain(one.text) for one in words])
+        tokens = self.tokenise([normalise(title, text) for title, text in writings])
         summaries = self.summarise_tokens([one.ids for one in tokens])
         return [
-            Encoding(summary, cut=in_characters.cut or in_tokens.cut)
-            for summary, in_characters, in_tokens in zip(summaries, words, tokens, strict=True)
+            Encoding(summary, cut=in_tokens.cut or is_cut(title, text))
+            for summary, in_tokens, (title, text) in zip(summaries, tokens, writings, strict=True)
         ]
 
     def tokenise(self, texts: Sequence[str]) -> list[Tokens]:

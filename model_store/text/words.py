@@ -61,7 +61,11 @@ def own_words(title: str, text: str) -> OwnWords:
     """The author's own words of any two strings. It never raises, and time and memory are bounded."""
     fields = _read_field(title) if title else _EMPTY, _read_field(text)
     words = f"{fields[0].text} {fields[1].text}" if title else fields[1].text
-    return OwnWords(on_one_line(words), len(text) > MAX_CHARACTERS or len(title) > MAX_CHARACTERS, fields)
+    return OwnWords(on_one_line(words), is_cut(title, text), fields)
+
+
+def is_cut(title: str, text: str) -> bool:
+    return len(text) > MAX_CHARACTERS or len(title) > MAX_CHARACTERS
 
 
 def normalise(title: str, text: str) -> str:
