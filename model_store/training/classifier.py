@@ -67,12 +67,16 @@ def _log_odds(model: Dmem, summary: Summary) -> Tensor:
 
 
 def _window_log_odds(model: Dmem, windows: Windows, drawn: Sequence[Window], concat: bool) -> Tensor:
-    """-> [readings, W, C] log-odds: of each window, and where it is pooled, of its anchor alone."""
+    """-> [readings, W, C] log-odds: of each window and, except in the paper's own recipe, of its anchor alone."""
     *_, anchors, first, last = np.array(drawn).T
     budget = _TOKENS_PER_BATCH[model.device.type]
     if concat:
         texts = [b"".join(windows.tokens[one.first : one.last + 1]) for one in drawn]
         readings = [model.summarise(texts, budget)]
+        if windows.settings.loss == "highest":
+            # Candidates are scored alone, so the head must learn to. Alone, an anchor also shows which words are the
+            # signs, where a small encoder would otherwise learn its ordinary neighbours by heart.
+            readings.append(model.summarise([windows.tokens[row] for row in anchors], budget))
     else:
         rows = np.unique(np.concatenate([np.arange(one.first, one.last + 1) for one in drawn]))
         summary = model.summarise([windows.tokens[row] for row in rows], budget)

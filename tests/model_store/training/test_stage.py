@@ -54,6 +54,21 @@ def test_the_papers_rates_are_divided_by_2_6_from_the_head_down_to_the_embedding
     assert groups[-1][0] == [model.encoder.words.weight]
 
 
+@pytest.mark.parametrize(("loss", "alone"), [("highest", 4), ("every", 0)])
+def test_a_joined_window_is_learnt_with_its_anchor_alone_except_in_the_papers_recipe(model, loss, alone):
+    learnt, summarise = [], model.summarise
+
+    def spy(texts, budget):
+        learnt.extend(texts if torch.is_grad_enabled() else ())
+        return summarise(texts, budget)
+
+    model.summarise = spy
+    list(paper_stage(model, loss=loss, batch=4).losses(np.random.default_rng(0)))
+    windows, anchors = learnt[:4], learnt[4:]
+    assert len(anchors) == alone
+    assert all(anchor in window for anchor, window in zip(anchors, windows, strict=False))
+
+
 def test_a_transformers_groups_are_its_embeddings_and_each_layer():
     encoder = Compact(8, 8, layers=2, heads=1, inner=8, longest=8)
     assert [len(group) for group in layer_groups(encoder)] == [2, 12, 14]
