@@ -1,18 +1,22 @@
 """`detect` with the built-in model, beside the paper's DMEM and the fastest alternative, and how soon commands start.
 
-    python -m benchmarks.detect DATA [--device cuda] [--corpus cssrs/test.zip]
+    python -m benchmarks.detect DATA [--device cuda] [--corpus cssrs/test.zip] [--released CHECKOUT]
 
 Every side goes from raw text to moods, tokenising included, with its model loaded beforehand. The baselines are slow,
 so they read every nth subject, and their rate is scaled by characters to the whole corpus's mean length.
+
+With `--released`, it times the whole command on wild/chat and wild/blogs instead, here and in that checkout.
 """
 
 import json
+import os
 import subprocess
 import sys
+import tempfile
 import time
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from functools import partial
-from itertools import groupby
+from itertools import count, groupby, islice
 from pathlib import Path
 
 import numpy as np
@@ -24,9 +28,12 @@ from agents.detection.session import detect
 from benchmarks.paper_baseline import WINDOW, stock_moods, untrained
 from model_store.bundle import BUILT_IN, open_bundle
 from model_store.devices import choose_device
+from recipes.builtin.examples import rows
 from streams.corpus.corpus import read_corpus
 
-SAMPLE = Path(__file__).parents[1] / "moodstream" / "sample" / "data" / "sample-01.xml"
+HERE = Path(__file__).parents[1]
+CHAT_WRITINGS = 150_000
+SAMPLE = HERE / "moodstream" / "sample" / "data" / "sample-01.xml"
 
 
 def seconds(work):
@@ -75,9 +82,32 @@ def onnx_minilm():
     return score
 
 
-def command_seconds(*arguments, repeats):
-    run = partial(subprocess.run, [sys.executable, "-m", "moodstream", *arguments], check=True, capture_output=True)
+def command_seconds(*arguments, repeats, checkout=HERE):
+    # With -P, the code comes from that checkout and not from the current folder.
+    command, environ = (
+        [sys.executable, "-P", "-m", "moodstream", *arguments],
+        os.environ | {"PYTHONPATH": str(checkout)},
+    )
+    run = partial(subprocess.run, command, env=environ, check=True, capture_output=True)
     return float(np.median([seconds(run) for _ in range(repeats)]))
+
+
+def beside_release(data, released, device):
+    """The chat is repeated under new subjects' names. Nothing is remembered by its text, so that saves no work."""
+    chat, blogs = (list(rows(data / "wild" / f"{name}.jsonl.xz")) for name in ("chat", "blogs"))
+    repeated = (row | {"subject": f"{row['subject']}-{copy}"} for copy in count() for row in chat)
+    for name, writings in {"chat": list(islice(repeated, CHAT_WRITINGS)), "blogs": blogs}.items():
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, "writings.jsonl")
+            lines = (json.dumps({key: row[key] for key in ("subject", "time", "text")}) for row in writings)
+            file.write_text("\n".join(lines))
+            for side, checkout in {"this checkout": HERE, "the release": released}.items():
+                taken = command_seconds("detect", file, "--json", "--device", device, repeats=1, checkout=checkout)
+                report(f"{name}, {side}, writings/s", len(writings) / taken)
+
+
+def report(name, figure):
+    print(json.dumps({name: round(figure, 2)}), flush=True)
 
 
 def main():
@@ -86,13 +116,14 @@ def main():
     parser.add_argument("--corpus", default="composed/test.zip")
     parser.add_argument("--device")
     parser.add_argument("--model", type=Path, default=BUILT_IN, help="a bundle's folder")
+    parser.add_argument("--released", type=Path, metavar="CHECKOUT")
     options = parser.parse_args()
     device, bundle, corpus = choose_device(options.device), open_bundle(options.model), options.data / options.corpus
+    if options.released:
+        beside_release(options.data, options.released.resolve(), str(device))
+        return
     writings = list(read_corpus(corpus))
     subjects = [[f"{w.title} {w.text}" for w in group] for _, group in groupby(writings, lambda w: w.subject)]
-
-    def report(name, figure):
-        print(json.dumps({name: round(figure, 2)}), flush=True)
 
     # One pass over the corpus is too short to time on a GPU.
     copies = range(4 if device.type == "cuda" else 1)
@@ -107,8 +138,8 @@ def main():
         }
     else:
         baselines = {"stock DMEM, batch 128": (stock, 800), "MiniLM, int8 ONNX Runtime": (onnx_minilm(), 1600)}
-    for name, (score, count) in baselines.items():
-        report(f"{name}, writings/s", rate := baseline_rate(score, subjects, count))
+    for name, (score, sampled) in baselines.items():
+        report(f"{name}, writings/s", rate := baseline_rate(score, subjects, sampled))
         report(f"detect against {name}", served / rate)
 
     chosen = ("--model", options.model, "--device", str(device))
