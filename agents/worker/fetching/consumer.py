@@ -2,9 +2,11 @@
 
 import asyncio
 from contextlib import suppress
+from typing import Any
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.abc import AbstractTokenProvider
+from aiokafka.consumer.group_coordinator import GroupCoordinator
 from aiokafka.errors import KafkaConnectionError, KafkaError
 
 from streams.errors import StreamError
@@ -15,6 +17,21 @@ from streams.kafka.offsets import worker_group
 
 ABSENT_SECONDS = 60  # the partitions of a worker that fetches nothing for this long move, until it fetches again
 _COMMIT_SECONDS = 0.25
+
+
+def _collect_abandoned_commits() -> None:
+    """aiokafka lets a commit's request run on once we stop waiting, and asyncio would log its failure as a bug."""
+    commit = GroupCoordinator._do_commit_offsets
+
+    def patched(*arguments: Any) -> asyncio.Task[None]:
+        task = asyncio.create_task(commit(*arguments))
+        task.add_done_callback(lambda _: task.cancelled() or task.exception())
+        return task
+
+    GroupCoordinator._do_commit_offsets = patched
+
+
+_collect_abandoned_commits()
 
 
 class TokenProvider(AbstractTokenProvider):  # type: ignore[misc]
