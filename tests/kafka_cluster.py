@@ -53,6 +53,9 @@ class KafkaCluster(ExitStack):
         """The broker keeps its connections and takes new ones, and answers on none."""
         running_in(self.nodes[id].folder).send_signal(signal.SIGSTOP)
 
+    def thaw(self, id):
+        running_in(self.nodes[id].folder).send_signal(signal.SIGCONT)
+
     def heal(self):
         """Thaws or starts every broker, and returns once every partition has all three replicas in sync."""
         # All at once, since none opens its port without a quorum.

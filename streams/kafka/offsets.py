@@ -6,7 +6,7 @@ from typing import Any
 
 from kafka import KafkaAdminClient, TopicPartition
 from kafka.admin import OffsetSpec
-from kafka.errors import UnknownTopicOrPartitionError, for_code
+from kafka.errors import LeaderNotAvailableError, UnknownTopicOrPartitionError, for_code
 from kafka.protocol.consumer import IsolationLevel
 
 from streams.errors import StreamError
@@ -51,18 +51,17 @@ def describe_writings(admin: KafkaAdminClient, kafka: Kafka, uncommitted: bool =
 
     def ask() -> Topic:
         described, group = _describe(admin, kafka.topic("writings")), worker_group(kafka)
-        partitions = _partitions(described)
+        leaders = _leaders(admin, described)
         internals.forget_roles(admin)
-        committed = admin.list_group_offsets({group: partitions})[group]
+        committed = admin.list_group_offsets({group: list(leaders)})[group]
         first, end = (
-            admin.list_partition_offsets(dict.fromkeys(partitions, edge), isolation)
-            for edge in (OffsetSpec.EARLIEST, OffsetSpec.LATEST)
+            internals.offsets_at(admin, leaders, edge, isolation) for edge in (OffsetSpec.EARLIEST, OffsetSpec.LATEST)
         )
         return Topic(
             f"{admin.describe_cluster()['cluster_id']}/{_id(described)}",
             {
-                at.partition: Offsets(first[at].offset, end[at].offset, committed[at].offset if at in committed else -1)
-                for at in partitions
+                at.partition: Offsets(first[at], end[at], committed[at].offset if at in committed else -1)
+                for at in leaders
             },
         )
 
@@ -72,9 +71,9 @@ def describe_writings(admin: KafkaAdminClient, kafka: Kafka, uncommitted: bool =
 def alerts_end(admin: KafkaAdminClient, kafka: Kafka) -> TopicEnd:
     def ask() -> TopicEnd:
         described = _describe(admin, kafka.topic("alerts"))
-        partitions = _partitions(described)
-        ends = admin.list_partition_offsets(dict.fromkeys(partitions, OffsetSpec.LATEST))
-        return TopicEnd(_id(described), tuple(ends[partition].offset for partition in partitions))
+        leaders = _leaders(admin, described)
+        ends = internals.offsets_at(admin, leaders, OffsetSpec.LATEST, IsolationLevel.READ_UNCOMMITTED)
+        return TopicEnd(_id(described), tuple(ends.values()))
 
     return clients.patiently(admin, ask)
 
@@ -109,5 +108,19 @@ def _id(described: Any) -> str:
     return str(described.get("topic_id") or NO_ID)
 
 
-def _partitions(described: Any) -> list[TopicPartition]:
-    return sorted(TopicPartition(described["name"], one["partition_index"]) for one in described["partitions"])
+def _leaders(admin: KafkaAdminClient, described: Any) -> dict[TopicPartition, int]:
+    """Each partition, in order, with its leader: the newest that two brokers know of, if the topic is on several.
+
+    A broker that was frozen or cut off names itself until it hears that it was replaced, and gives the ends that it had
+    then. An erasure would cover too little, and a worker would take the topic to have been cut short.
+    """
+    name, views = described["name"], [described]
+    in_sync = {broker for one in described["partitions"] for broker in one["isr_nodes"]}
+    if len(in_sync) > 1:
+        views += internals.describe_by_several(admin, name, in_sync, 2)
+    claims = [one for view in views for one in view["partitions"]]
+    claims.sort(key=lambda one: (one["partition_index"], one.get("leader_epoch", -1)))
+    leaders = {TopicPartition(name, one["partition_index"]): one["leader_id"] for one in claims}
+    if -1 in leaders.values():
+        raise LeaderNotAvailableError
+    return leaders

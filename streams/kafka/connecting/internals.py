@@ -3,14 +3,17 @@
 pyproject.toml holds kafka-python to the versions that these were tested with.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
-from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.admin import OffsetSpec
 from kafka.errors import KafkaConnectionError, NodeNotReadyError, UnknownBrokerIdError
 from kafka.future import Future
 from kafka.net.manager import KafkaConnectionManager
 from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
+from kafka.protocol.consumer import IsolationLevel
+from kafka.protocol.metadata import MetadataRequest
 
 _Receive = Callable[[Any], tuple[bytes, Exception | None]]
 
@@ -89,6 +92,46 @@ def known_brokers(client: Any) -> list[Any]:
     """Those that the cluster last told this client of, which need not be among those that it started from."""
     cluster = client._metadata if isinstance(client, KafkaProducer) else client._manager.cluster
     return list(cluster.brokers())
+
+
+def describe_by_several(admin: KafkaAdminClient, topic: str, brokers: Collection[int], wanted: int) -> list[Any]:
+    """The topic as the first `wanted` of those brokers to answer describe it. `describe_topics` asks any one."""
+
+    async def ask() -> list[Any]:
+        replies: list[Any] = []
+        errors: list[BaseException] = []
+        enough = Future()
+
+        def take(outcome: Any) -> None:
+            (errors if isinstance(outcome, BaseException) else replies).append(outcome)
+            if not enough.is_done and len(replies) == wanted:
+                enough.success(None)
+            elif not enough.is_done and len(brokers) - len(errors) < wanted:
+                enough.failure(outcome)
+
+        for broker in brokers:
+            topics = [MetadataRequest.MetadataRequestTopic(name=topic)]
+            admin._manager.send(MetadataRequest(topics=topics, allow_auto_topic_creation=False), broker).add_both(take)
+        await enough
+        return [reply.to_dict()["topics"][0] for reply in replies]
+
+    return list(admin._manager.run(ask))
+
+
+def offsets_at(
+    admin: KafkaAdminClient, leaders: dict[TopicPartition, int], edge: OffsetSpec, isolation: IsolationLevel
+) -> dict[TopicPartition, int]:
+    """As `list_partition_offsets`, which would ask whichever leaders some one broker names."""
+
+    async def ask() -> dict[TopicPartition, int]:
+        found: dict[TopicPartition, Any] = {}
+        for broker in set(leaders.values()):
+            edges = {at: edge for at, leader in leaders.items() if leader == broker}
+            reply = await admin._manager.send(admin._list_partition_offsets_request(edges, isolation.value), broker)
+            found |= admin._list_partition_offsets_process_response(reply)
+        return {at: found[at].offset for at in leaders}
+
+    return dict(admin._manager.run(ask))
 
 
 def leave_fenced_brokers(consumer: KafkaConsumer) -> None:

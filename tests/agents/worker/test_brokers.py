@@ -4,8 +4,10 @@ import json
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
+from kafka.errors import KafkaError
 
 from moodstream.console.config import Config
 from moodstream.console.intake.sender import Sender
@@ -13,7 +15,7 @@ from streams.codec import encode
 from streams.kafka import clients
 from streams.kafka.alerts import follow_alerts
 from streams.kafka.groups import group_id
-from streams.kafka.offsets import describe_writings
+from streams.kafka.offsets import alerts_end, describe_writings
 from tests.agents.launcher import wait_for
 from tests.agents.rig import corpus, writing
 from tests.brokers import publish
@@ -99,6 +101,24 @@ def test_all_that_runs_outlasts_a_fault_in_each_broker_in_turn(rig, kafka_cluste
     wait_for(lambda: read_by_console(tmp_path / "console", rig.kafka) == ends, "the console to catch up", SECONDS)
     assert console.running
     worker.stop()
+    assert "never retrieved" not in worker.log
+
+
+def test_a_thawed_broker_is_not_believed_about_where_a_topic_ends(rig, kafka_cluster):
+    publish(rig.kafka, alert("a1"))
+    replaced = kafka_cluster.leader(rig.kafka.topic("alerts"))
+    with clients.admin(replace(rig.kafka, request_timeout=2, timeout=12)) as admin:
+        assert alerts_end(admin, rig.kafka).offsets == (1,)
+        kafka_cluster.freeze(replaced)
+        publish(rig.kafka, alert("a2"))
+        # With the others frozen in turn, it cannot hear that it was replaced.
+        for other in kafka_cluster.nodes.keys() - {replaced}:
+            kafka_cluster.freeze(other)
+        kafka_cluster.thaw(replaced)
+        with pytest.raises(KafkaError):
+            alerts_end(admin, rig.kafka)
+        kafka_cluster.heal()
+        assert alerts_end(admin, rig.kafka).offsets == (2,)
 
 
 def test_a_member_whose_coordinator_freezes_while_it_joins_gets_its_alerts(rig, kafka_cluster):
