@@ -1,4 +1,4 @@
-"""The table of docs/paper.md: three encoders and two windows, trained by `moodstream train` and judged on test splits.
+"""Three encoders and two windows, trained by `moodstream train` and judged on test splits.
 
     python benchmarks/paper_table.py DATA OUT [--encoder FOLDER] [--only WORD] [--quick]
 

@@ -72,7 +72,7 @@ def adapt(
     note(f"Reading {len(texts):,} writings with {start.label}, and {len(harmless) + len(signs):,} to hold it in place.")
     parts = read_parts(scorer, [*texts, *(("", text) for _, text in signs), *harmless], surely)
     if parts.foreign:
-        note(f"Only English is adapted, and {parts.foreign:,} writings have passages in other languages.")
+        note(f"Only English is adapted. Writings with passages in other languages: {parts.foreign:,}.")
 
     fitted = {}
     kinds = np.array([""] * len(texts) + [condition for condition, _ in signs] + ["ordinary"] * len(harmless))
