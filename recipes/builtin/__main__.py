@@ -2,8 +2,8 @@
 
     python -m recipes.builtin DATA WORK OUT
 
-DATA holds posts/, rated/, composed/ and wild/. No test split is read, and wild/ only sets thresholds. WORK keeps what
-is done so far: after a stop, the same command carries on. OUT is the new bundle's folder.
+DATA holds posts/, rated/, cssrs/, composed/ and wild/. No test split is read, and wild/ only sets thresholds. WORK
+keeps what is done so far: after a stop, the same command carries on. OUT is the new bundle's folder.
 """
 
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
