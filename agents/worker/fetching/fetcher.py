@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -15,6 +15,7 @@ from agents.detection.detector import Detector
 from agents.monitoring import metrics
 from agents.monitoring.health import Health
 from agents.settings import Settings
+from agents.store.positions import Position
 from agents.store.store import Store
 from agents.worker.batch import Batch, decode
 from agents.worker.broker import BrokerMonitor
@@ -161,8 +162,7 @@ class Fetcher:
         self._seeks += 1
         client = self._consumer.client
         assignment: frozenset[TopicPartition] = client.assignment()
-        positions = await self._store.positions(at.partition for at in assignment)
-        offsets = (await self._broker.fresh_topic(positions)).partitions
+        positions, offsets = await self._positions_and_offsets([at.partition for at in assignment])
         read_before = {number: partition.read_before for number, partition in self._partitions.items()}
         self._partitions = {
             number: _Partition(position.offset, max(offsets[number].committed, read_before.get(number, 0)))
@@ -178,6 +178,15 @@ class Fetcher:
         if assignment:
             log.info("Reading partitions %s", self.partitions, extra={"event": "assigned"})
         return assignment
+
+    async def _positions_and_offsets(self, partitions: list[int]) -> tuple[dict[int, Position], Mapping[int, Offsets]]:
+        """From Redis and Kafka. It asks again if a batch was committed in between, which would pass for a loss."""
+        while True:
+            positions = await self._store.positions(partitions)
+            offsets = (await self._broker.fresh_topic(positions)).partitions
+            behind = {number: one.offset for number, one in positions.items() if one.offset < offsets[number].committed}
+            if not behind or behind == {n: one.offset for n, one in (await self._store.positions(behind)).items()}:
+                return positions, offsets
 
     def _first_to_read(self, partition: int, offsets: Offsets) -> int:
         """Redis's position, or else the first offset that Kafka still has. It reports whatever either has lost."""
