@@ -4,6 +4,7 @@ import asyncio
 from types import SimpleNamespace
 from unittest.mock import AsyncMock, Mock
 
+import pytest
 from aiokafka import ConsumerRecord, TopicPartition
 from aiokafka.errors import CorruptRecordException
 
@@ -70,3 +71,14 @@ def test_an_error_while_reading_ahead_sends_the_fetcher_back_to_the_position_in_
         assert [one.offset for one in (await fetcher.next_batch()).arrivals] == list(range(1000))
 
     asyncio.run(check())
+
+
+@pytest.mark.parametrize(("in_redis", "lost"), [(150, False), (120, True)], ids=["committed meanwhile", "lost"])
+def test_a_seek_tells_a_batch_committed_meanwhile_from_a_loss_in_redis(caplog, in_redis, lost):
+    settings = load_settings()
+    consumer, store, broker = OnePartition(settings.kafka.topic("writings")), AsyncMock(), AsyncMock()
+    store.positions.side_effect = [{0: Position(offset=offset)} for offset in (120, in_redis, in_redis)]
+    broker.fresh_topic.return_value.partitions = {0: SimpleNamespace(first=0, committed=150, end=160)}
+    consumer.end = 160
+    batch = asyncio.run(Fetcher(consumer, settings, store, broker, Health(600), Mock()).next_batch())
+    assert (batch.spans, "Redis has lost" in caplog.text) == ({0: range(in_redis, 160)}, lost)
