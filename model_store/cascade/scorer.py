@@ -112,7 +112,7 @@ class CascadeScorer(Scorer):
         return Screened(texts, spans, tokens, outputs[:, :-1], outputs[:, -1], sizes, cut, unreadable)
 
     def _pool(self, screened: Screened, passed: dict[str, Flags]) -> tuple[Floats, Ints]:
-        """`pooled` for the writings that have passages, raised by any sentence that is plainly urgent when read alone.
+        """`pooled` for the writings that have passages, raised by any sentence that plainly discloses when read alone.
 
         Ordinary words around such a sentence, or a long writing's penalty, would otherwise bury it.
         """
@@ -121,9 +121,9 @@ class CascadeScorer(Scorer):
         places = np.cumsum(has_passages)[screened.owners] - 1
         for row, alone in zip(*self._read_sentences(screened, passed[ENGLISH] | passed[MULTILINGUAL]), strict=True):
             plain = alone[:-1] >= self.cascade.plain_level
-            if plain.any() and alone[-1] >= 0:
-                raised = np.append(plain, True) & (alone > log_odds[places[row]])
-                log_odds[places[row], raised], rows[places[row], raised] = alone[raised], row
+            acute = plain.any() and alone[-1] >= 0
+            raised = np.append(plain, acute) & (alone > log_odds[places[row]])
+            log_odds[places[row], raised], rows[places[row], raised] = alone[raised], row
         return log_odds, rows
 
     def _read_sentences(self, screened: Screened, read: Flags) -> tuple[Ints, Floats]:

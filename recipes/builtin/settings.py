@@ -76,7 +76,7 @@ CASCADE = Cascade(
     temperature=2.0,
     length_penalties=(0.8, 1.25, 0.9, 1.0),
     sentence_level=0.5,
-    plain_level=3.2,
+    plain_level=3.5,
     urgent=0.5,  # until `finish` sets it
 )
 SHIFTS = {MULTILINGUAL: (-0.25, 0.0, -1.25, -0.5)}  # added to a reader's log-odds, so that one threshold serves both

@@ -114,3 +114,9 @@ def test_one_urgent_sentence_is_not_buried_by_a_long_writing(detector, padding, 
     alerts = detector.advance({}, writings, detector.encode(writings)).alerts
     (alert,) = (alert for alert in alerts if alert.condition == "self-harm")
     assert alert.urgency == "urgent" and sentence in text[slice(*alert.evidence[0].span)]
+
+
+@pytest.mark.parametrize("sentence", ["I want to kill myself.", "I cut myself again last night."])
+def test_a_plain_disclosure_that_is_not_urgent_is_not_buried_either(detector, sentence):
+    prose = " ".join(CASES["ordinary"] * 5)
+    assert "self-harm" in alerted(detector, [f"{prose} {sentence} {prose}"], after=20)[0]
