@@ -111,6 +111,8 @@ def test_a_worker_carries_on_where_the_release_stopped(state, services, request)
         rig.finish()
     unsent, *new = rig.alerts()[len(released) :]
     assert unsent.id == SHOWN["dee"]["alerts"][0]["id"]
+    if state == "moved":  # Shards commit side by side, so only each subject's own alerts have an order.
+        new.sort(key=lambda alert: alert.subject)
     found = [(alert.subject, alert.writings_seen, alert.follows) for alert in new]
     assert found == [("ann", 7, released[0].id), ("bob", 41, None), ("dee", 2, unsent.id)]
     assert rig.status().skipped.keys() == {"known_id"}
