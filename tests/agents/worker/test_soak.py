@@ -1,4 +1,4 @@
-"""A million writings under repeated random faults, divided between the three set-ups of Redis.
+"""One and a half million writings under repeated random faults, divided between the three set-ups of Redis.
 
 `pytest -m slow -s tests/agents/worker/test_soak.py` prints the figures. SOAK_WRITINGS sets another total.
 """
@@ -24,8 +24,8 @@ from tests.kafka_cluster import KafkaCluster
 from tests.redis_setups import Cluster, Sentinels
 
 ROUNDS = 500
-# The set-ups have 40 faults between them, and this many writings come before each.
-STAGE = int(os.environ.get("SOAK_WRITINGS", 1_000_000)) // 40 // ROUNDS * ROUNDS
+# The set-ups have 59 faults between them, and this many writings come before each.
+STAGE = int(os.environ.get("SOAK_WRITINGS", 1_475_000)) // 59 // ROUNDS * ROUNDS
 
 
 class Faults:
@@ -108,7 +108,7 @@ class OnThreeBrokers(Faults):
 
 
 class ThroughSentinel(OnThreeBrokers):
-    REDIS, TIMES = Sentinels, 1
+    REDIS, TIMES = Sentinels, 2
     KINDS = ("sigkill", "sigterm", "freeze", "broker_kill", "redis_failover", "sentinel_kill", "primary_restart")
 
     def sentinel_kill(self):
@@ -121,7 +121,7 @@ class ThroughSentinel(OnThreeBrokers):
 
 
 class OnRedisCluster(OnThreeBrokers):
-    REDIS, TIMES = partial(Cluster, replicated=True), 1
+    REDIS, TIMES = partial(Cluster, replicated=True), 2
     KINDS = (
         *("sigkill", "sigterm", "freeze", "broker_kill", "broker_freeze", "node_full", "node_loss"),
         *("redis_failover", "redis_failover", "reshard", "reshard", "reshard"),
