@@ -43,7 +43,8 @@ def test_a_writing_that_alone_breaks_the_scorer_is_rejected_and_can_be_sent_agai
 
 def test_a_scorer_that_fails_on_everything_ends_the_worker_and_rejects_nothing(rig):
     rig.send(writings := corpus())
-    broken = rig.worker("--largest-batch", 50, faults=[partial(faults.scorer_breaks, 5)])
+    # Scoring runs up to three batches ahead of the commit, so it must last well past that for one to be counted.
+    broken = rig.worker("--largest-batch", 50, faults=[partial(faults.scorer_breaks, 15)])
     assert broken.wait() == 1
     assert "cannot score even an ordinary writing (RuntimeError)" in broken.log.splitlines()[-1]
     assert 0 < rig.unfinished() < len(writings) and rig.records("rejects") == []
