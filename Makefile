@@ -32,6 +32,7 @@ benchmark: .venv/installed-dev
 	$(BIN)/python -m benchmarks.stream "$(DATA)"
 	$(BIN)/python -m benchmarks.stream_redis "$(DATA)"
 	$(BIN)/python -m benchmarks.console
+	$(BIN)/python -m benchmarks.commands
 	$(BIN)/python benchmarks/reading.py "$(DATA)/composed/train.zip"
 
 # Passwords for docker-compose.yml. Those that are there already are kept.

@@ -14,7 +14,7 @@ import statistics
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -84,10 +84,31 @@ def report(name, requests):
     print(f"| {name} | {statistics.median(times):.0f} | {slow:.0f} | {max(times):.0f} |", flush=True)
 
 
-def measure(browser, cases, token):
-    def post(path, **fields):
-        return browser.post(path, data={"csrfmiddlewaretoken": browser.cookies["moodstream-csrf"], **fields})
+def post(browser, path, **fields):
+    return browser.post(path, data={"csrfmiddlewaretoken": browser.cookies["moodstream-csrf"], **fields})
 
+
+@contextmanager
+def signed_in_console(env, folder, last_alert):
+    """Starts a console, and yields an administrator's browser once it has read both topics, up to that alert's id."""
+    command, (port, metrics), password = [sys.executable, "-m", "moodstream", "console"], free_ports(2), new_password()
+    adding = [*command, "users", "add", "ann", "--admin"]
+    subprocess.run(adding, env=env, input=password.encode(), stdout=subprocess.DEVNULL, check=True)
+    command += [f"--port={port}", f"--metrics-port={metrics}"]
+    with (
+        Server("The console", command, folder, lambda: listening(metrics), env),
+        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60) as browser,
+    ):
+        browser.get("/sign-in")
+        post(browser, "/sign-in", username="ann", password=password)
+        while browser.get(f"/alerts/{last_alert}").status_code == 404:
+            time.sleep(0.5)
+        while re.search(r"^moodstream_console_lag\S+ [1-9]", httpx.get(f"http://127.0.0.1:{metrics}").text, re.M):
+            time.sleep(1)
+        yield browser
+
+
+def measure(browser, cases, token):
     def case(path):
         response = browser.get(path)
         assert response.text.count("<mark>") == 2 and response.text.count("<article") == 12
@@ -104,8 +125,8 @@ def measure(browser, cases, token):
     report("Its last page", [lambda: browser.get("/", params={"page": cases})] * 100)
     report("Finding a subject", [lambda n=n: browser.get("/", params={"subject": f"t-{n}77"}) for n in range(20)])
     report("A case, with 12 writings from Kafka", [lambda path=path: case(path) for path in paths])
-    report("A verdict", [lambda path=path: post(path, action="no_concern", seen=2**40) for path in paths])
-    report("Taking the next case", [lambda: post("/next")] * 20)
+    report("A verdict", [lambda path=path: post(browser, path, action="no_concern", seen=2**40) for path in paths])
+    report("Taking the next case", [lambda: post(browser, "/next")] * 20)
     report("The figures", [lambda: browser.get("/figures")] * 5)
     send(1)()
     report("POST /writings, one", [send(1)] * 100)
@@ -127,19 +148,8 @@ def main():
         env["MOODSTREAM_CONSOLE_DATABASE"] = options.database or ""
         writings = fill(broker.connection, options.cases)
 
-        command, (port, metrics) = [sys.executable, "-m", "moodstream", "console"], free_ports(2)
-        subprocess.run([*command, "users", "add", "ann", "--admin"], env=env, input=secret.encode(), check=True)
-        command += [f"--port={port}", f"--metrics-port={metrics}"]
-        stack.enter_context(Server("The console", command, folder / "console", lambda: listening(metrics), env))
-        browser = stack.enter_context(httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60))
         start = time.perf_counter()
-        browser.get("/sign-in")
-        login = {"username": "ann", "password": secret, "csrfmiddlewaretoken": browser.cookies["moodstream-csrf"]}
-        browser.post("/sign-in", data=login)
-        while browser.get(f"/alerts/a{options.cases - 1}").status_code == 404:
-            time.sleep(0.5)
-        while re.search(r"^moodstream_console_lag\S+ [1-9]", httpx.get(f"http://127.0.0.1:{metrics}").text, re.M):
-            time.sleep(1)
+        browser = stack.enter_context(signed_in_console(env, folder / "console", f"a{options.cases - 1}"))
         print(f"Read {options.cases:,} alerts and {writings:,} writings in {time.perf_counter() - start:.0f} s.\n")
         measure(browser, options.cases, f"Bearer {secret}")
         print(f"\nLoad average: {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores.")
