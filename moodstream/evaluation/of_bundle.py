@@ -11,6 +11,7 @@ from model_store.deciders import NAMES, Floats, Series
 from model_store.measures import Estimate, estimate
 from moodstream.errors import CommandError
 from moodstream.evaluation.evaluation import Evaluation
+from moodstream.evaluation.figures import RANKINGS
 from moodstream.evaluation.passages import Passage, passage
 from moodstream.evaluation.recording import Recording, record
 from moodstream.evaluation.results import Cohort, Labels, Result, Run, Timeline, flag_everyone, measured
@@ -60,14 +61,12 @@ def _result(detectors: Sequence[Detector], recording: Recording, condition: str,
     chosen = detectors[0]
     c = chosen.conditions.index(condition)
     tracks = [recording.tracks[subject][:, :, c].T for subject in cohort.subjects]
-    runs = {}
+    end_to_end, runs = np.concatenate(tracks, axis=1), {}
     for d, detector in enumerate(detectors, 2):
         alerts = recording.alerts.get((detector.decider, condition), {})
         seen = {subject: [alert.writings_seen for alert in raised] for subject, raised in alerts.items()}
-        first, figures = measured(cohort, seen, np.array([track[d].max() for track in tracks]))
-        runs[detector.decider] = Run(
-            first, figures, _rankings(cohort, [track[d] for track in tracks]), detector.deciders[c]
-        )
+        first, figures = measured(cohort, seen, _highest(cohort, end_to_end[d]))
+        runs[detector.decider] = Run(first, figures, _rankings(cohort, end_to_end[d], figures), detector.deciders[c])
     alerts = recording.alerts.get((chosen.decider, condition), {})
     timelines = [
         _timeline(track, _passages(chosen, recording, alerts[subject][0]) if subject in alerts else [])
@@ -87,13 +86,23 @@ def _result(detectors: Sequence[Detector], recording: Recording, condition: str,
     )
 
 
-def _rankings(cohort: Cohort, probabilities: Sequence[Floats]) -> dict[int, Estimate]:
-    # Past the longest history the ranking stays the same, and is not resampled again.
-    ends = {after: min(after, int(cohort.writings.max())) for after in RANKED_AFTER}
-    found = {
-        end: estimate(cohort.at_risk, scores=[one[:end].max() for one in probabilities]) for end in set(ends.values())
+def _highest(cohort: Cohort, probabilities: Floats, within: float = np.inf) -> Floats:
+    """Each subject's highest `within` its first writings. `probabilities` has the cohort's subjects end to end."""
+    starts = cohort.writings.cumsum() - cohort.writings
+    earlier = np.arange(len(probabilities)) - np.repeat(starts, cohort.writings)
+    return np.maximum.reduceat(np.where(earlier < within, probabilities, -np.inf), starts)
+
+
+def _rankings(cohort: Cohort, probabilities: Floats, whole: Estimate) -> dict[int, Estimate]:
+    """From the longest history on, the ranking is that of the `whole` run, and is not resampled again."""
+    names = ("auc", *RANKINGS)
+    last = Estimate({name: whole.values[name] for name in names}, {name: whole.intervals[name] for name in names})
+    return {
+        after: estimate(cohort.at_risk, scores=_highest(cohort, probabilities, after))
+        if after < cohort.writings.max()
+        else last
+        for after in RANKED_AFTER
     }
-    return {after: found[end] for after, end in ends.items()}
 
 
 def _timeline(track: Floats, passages: list[Passage]) -> Timeline:

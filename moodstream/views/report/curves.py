@@ -6,7 +6,7 @@ import numpy as np
 
 from model_store.deciders import Floats
 from model_store.deciders.sequential import Sequential
-from model_store.measures import Figures, decision_measures, first_alert
+from model_store.measures import Figures, decision_measures
 from moodstream.evaluation.figures import MEASURES
 from moodstream.evaluation.results import Result
 from moodstream.views.report.charts import Chart, chart
@@ -50,7 +50,8 @@ def trade_off(result: Result) -> TradeOff | None:
     if (decider := result.run.decider) is None:
         return None
     series, at_risk = [timeline.series for timeline in result.timelines], result.cohort.at_risk
-    runs = decider.run(series)
+    probabilities, seen = np.concatenate(decider.run(series)), np.concatenate([one.seen for one in series])
+    owners = np.repeat(np.arange(len(series)), [len(one.seen) for one in series])
     if isinstance(decider, Sequential):
         current, ticks = decider.budget, _BUDGETS
         values = np.union1d(np.geomspace(ticks[0], ticks[-1], _POINTS // 2), [*ticks, current])
@@ -61,7 +62,10 @@ def trade_off(result: Result) -> TradeOff | None:
         thresholds = values.tolist()
 
     def setting(value: float, threshold: float) -> Setting:
-        first = np.array([first_alert(run, one.seen, threshold) for run, one in zip(runs, series, strict=True)])
+        fired = np.flatnonzero(probabilities >= threshold)
+        subjects, earliest = np.unique(owners[fired], return_index=True)
+        first = np.zeros(len(series), np.int64)
+        first[subjects] = seen[fired[earliest]]
         alerted = int(np.sum(first[~at_risk] > 0))
         return Setting(value, threshold, decision_measures(at_risk, first), alerted, value == current)
 
