@@ -1,5 +1,7 @@
 """The `moodstream` command. Each command imports what it needs when it runs, so that `--help` stays quick."""
 
+import atexit
+import gc
 import sys
 from io import TextIOWrapper
 from typing import Annotated
@@ -67,6 +69,9 @@ def _common_options(
 
 
 def main() -> None:
+    # The garbage collector's passes over PyTorch's objects, most of them at exit, are a fifth of a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, TextIOWrapper):
         # A locale that lacks a character must not cost a result.
         sys.stdout.reconfigure(errors="backslashreplace")
