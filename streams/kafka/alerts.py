@@ -19,6 +19,7 @@ from streams.kafka import clients
 from streams.kafka.connection import Kafka
 from streams.kafka.erasures import ErasureCheck, erasure_check
 from streams.kafka.groups import Group, group_id
+from streams.kafka.offsets import ends
 from streams.kafka.topics import ensure_topics
 from streams.records import Alert
 
@@ -99,10 +100,10 @@ class _Follower:
         self._retrying = Retrying(retry=retry_if_exception(_may_pass), wait=wait_fixed(1), after=self._tell_once)
 
     def assign(self, from_beginning: bool) -> None:
-        partitions = clients.partitions(self._consumer, self._topic)
-        self._consumer.assign(partitions)
+        starts = ends(self._consumer, self._topic)
+        self._consumer.assign(list(starts))
         if not from_beginning:
-            for partition, end in clients.ends(self._consumer, partitions).items():
+            for partition, end in starts.items():
                 self._consumer.seek(partition, end)
 
     def join(self, name: str, conditions: Collection[str], urgent: bool) -> None:
@@ -235,10 +236,9 @@ class _Follower:
     def _caught_up(self) -> bool:
         """It asks the broker even when other members of the group have all the partitions."""
         consumer, timeout_ms = self._consumer, _CHECK_SECONDS * 1000
-        partitions = consumer.assignment()
-        ends = clients.ends(consumer, partitions or [TopicPartition(self._topic, 0)])
+        partitions, end = consumer.assignment(), ends(consumer, self._topic)
         return clients.patiently(
-            consumer, lambda: all((consumer.position(at, timeout_ms) or 0) >= ends[at] for at in partitions)
+            consumer, lambda: all((consumer.position(at, timeout_ms) or 0) >= end.get(at, 0) for at in partitions)
         )
 
     def _patiently(self, ask: Callable[[], T]) -> T:

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
@@ -137,12 +137,6 @@ def partitions(consumer: KafkaConsumer, topic: str) -> list[TopicPartition]:
     if not numbers:
         raise StreamError(f"Kafka shows no partitions of {topic}: was it deleted, or may this login not read it?")
     return [TopicPartition(topic, number) for number in numbers]
-
-
-def ends(consumer: KafkaConsumer, partitions: Iterable[TopicPartition]) -> dict[TopicPartition, int]:
-    """The offset that the next record of each will get."""
-    wanted = list(partitions)
-    return patiently(consumer, lambda: dict(consumer.end_offsets(wanted, CONNECT_SECONDS * 1000)))
 
 
 def poll(consumer: KafkaConsumer, timeout_ms: int, most: int | None = None) -> dict[TopicPartition, list[Any]]:

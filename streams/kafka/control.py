@@ -19,6 +19,7 @@ from streams.errors import StreamError
 from streams.kafka import clients
 from streams.kafka.connection import Kafka
 from streams.kafka.identity import same_topic
+from streams.kafka.offsets import ends
 from streams.kafka.topics import ensure_topics
 from streams.records import Alert
 
@@ -162,7 +163,7 @@ class ControlReader:
 
     def _read(self) -> Control:
         consumer, partition = self._consumer, self._partition
-        end = clients.ends(consumer, [partition])[partition]
+        end = ends(consumer, partition.topic)[partition]
         if (clients.patiently(consumer, lambda: consumer.position(partition, _PATIENCE_SECONDS * 1000)) or 0) > end:
             consumer.seek_to_beginning(partition)  # The topic was created again. What was read of it still binds.
         for record in clients.read_to(consumer, partition, end, _PATIENCE_SECONDS):
@@ -212,5 +213,5 @@ def control_reader(kafka: Kafka) -> Iterator[ControlReader]:
         yield ControlReader(first, kafka.topic("control"), reconnect)
 
 
-def _is_before(ends: tuple[int, ...], partition: int, offset: int) -> bool:
-    return partition < len(ends) and offset < ends[partition]
+def _is_before(offsets: tuple[int, ...], partition: int, offset: int) -> bool:
+    return partition < len(offsets) and offset < offsets[partition]

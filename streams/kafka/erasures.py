@@ -13,13 +13,18 @@ from streams.kafka import clients, control
 from streams.kafka.connection import Kafka
 from streams.kafka.control import AlertPlace, ControlReader, Erasure, TopicEnd, control_reader, subject_digest
 from streams.kafka.identity import same_topic, with_id
-from streams.kafka.offsets import Topic, alerts_end, describe_writings, topic_id
+from streams.kafka.offsets import Topic, describe_writings, ends, topic_id
 from streams.kafka.topics import ensure_topics
 from streams.records import Alert
 
 _PATIENCE_SECONDS = 10
 # Shorter than `subject forget` takes to return, and long enough that a backlog costs no round trip for each alert.
 _FRESH_SECONDS = 0.01
+
+
+def alerts_end(admin: KafkaAdminClient, kafka: Kafka) -> TopicEnd:
+    name = kafka.topic("alerts")
+    return TopicEnd(topic_id(admin, name), tuple(ends(admin, name).values()))
 
 
 def announce_erasure(kafka: Kafka, subject: str) -> Erasure:
@@ -33,8 +38,8 @@ def announce_erasure(kafka: Kafka, subject: str) -> Erasure:
         earlier = controls.read().erasures.get(digest)
     # Later than the subject's last erasure, whatever this machine's clock says.
     time_ms = max(int(time.time() * 1000), earlier.time_ms + 1 if earlier else 0)
-    ends = tuple(offsets.end for offsets in writings.partitions.values())
-    erasure = Erasure(digest, time_ms, writings.identity, ends, alerts=alerts)
+    cut_off = tuple(offsets.end for offsets in writings.partitions.values())
+    erasure = Erasure(digest, time_ms, writings.identity, cut_off, alerts=alerts)
     control.announce(kafka, erasure)
     return erasure
 

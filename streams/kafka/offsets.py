@@ -13,7 +13,6 @@ from streams.errors import StreamError
 from streams.kafka import clients
 from streams.kafka.connecting import internals
 from streams.kafka.connection import Kafka
-from streams.kafka.control import TopicEnd
 from streams.kafka.identity import NO_ID
 
 # One broker of several may hear of a topic this much later than another, as when it has just returned.
@@ -68,14 +67,20 @@ def describe_writings(admin: KafkaAdminClient, kafka: Kafka, uncommitted: bool =
     return clients.patiently(admin, ask)
 
 
-def alerts_end(admin: KafkaAdminClient, kafka: Kafka) -> TopicEnd:
-    def ask() -> TopicEnd:
-        described = _describe(admin, kafka.topic("alerts"))
-        leaders = _leaders(admin, described)
-        ends = internals.offsets_at(admin, leaders, OffsetSpec.LATEST, IsolationLevel.READ_UNCOMMITTED)
-        return TopicEnd(_id(described), tuple(ends.values()))
+def ends(
+    client: Any, name: str, isolation: IsolationLevel = IsolationLevel.READ_UNCOMMITTED
+) -> dict[TopicPartition, int]:
+    """The offset that the next record of each partition will get. `client` is a consumer or an admin client.
 
-    return clients.patiently(admin, ask)
+    Use it in place of a consumer's `end_offsets`, which believes a leader that has been replaced. It waits for a topic
+    that is missing as it does for a leader, and then raises `KafkaError`.
+    """
+
+    def ask() -> dict[TopicPartition, int]:
+        (described,) = internals.describe_by(client, name, [None], 1)
+        return internals.offsets_at(client, _leaders(client, described), OffsetSpec.LATEST, isolation)
+
+    return clients.patiently(client, ask)
 
 
 def topic_id(admin: KafkaAdminClient, name: str) -> str:
@@ -108,19 +113,27 @@ def _id(described: Any) -> str:
     return str(described.get("topic_id") or NO_ID)
 
 
-def _leaders(admin: KafkaAdminClient, described: Any) -> dict[TopicPartition, int]:
+def _leaders(client: Any, described: Any) -> dict[TopicPartition, int]:
     """Each partition, in order, with its leader: the newest that two brokers know of, if the topic is on several.
 
     A broker that was frozen or cut off names itself until it hears that it was replaced, and gives the ends that it had
-    then. An erasure would cover too little, and a worker would take the topic to have been cut short.
+    then. An erasure would cover too little, a worker would take the topic to have been cut short, and a reader would
+    stop before a promotion, an erasure or an alert.
     """
+    if described["error_code"]:
+        raise for_code(described["error_code"])()
     name, views = described["name"], [described]
     in_sync = {broker for one in described["partitions"] for broker in one["isr_nodes"]}
     if len(in_sync) > 1:
-        views += internals.describe_by_several(admin, name, in_sync, 2)
-    claims = [one for view in views for one in view["partitions"]]
-    claims.sort(key=lambda one: (one["partition_index"], one.get("leader_epoch", -1)))
-    leaders = {TopicPartition(name, one["partition_index"]): one["leader_id"] for one in claims}
-    if -1 in leaders.values():
-        raise LeaderNotAvailableError
-    return leaders
+        views += internals.describe_by(client, name, in_sync, 2)
+    claims = sorted(
+        (one["partition_index"], one.get("leader_epoch", -1), one["leader_id"])
+        for view in views
+        for one in view["partitions"]
+    )
+    newest = {TopicPartition(name, number): (leader, epoch) for number, epoch, leader in claims}
+    for partition, (leader, epoch) in newest.items():
+        if leader == -1:
+            raise LeaderNotAvailableError
+        internals.learn_leader(client, partition, leader, epoch)
+    return {partition: leader for partition, (leader, _) in newest.items()}

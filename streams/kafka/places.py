@@ -8,11 +8,13 @@ from typing import Any, NamedTuple, Self
 
 from kafka import KafkaConsumer, TopicPartition
 from kafka.errors import KafkaError, OffsetOutOfRangeError
+from kafka.protocol.consumer import IsolationLevel
 
 from streams.codec import decode_writing
 from streams.errors import Malformed, StreamError
 from streams.kafka import clients
 from streams.kafka.connection import Kafka
+from streams.kafka.offsets import ends
 from streams.records import Writing
 
 _PATIENCE_SECONDS = 3
@@ -45,10 +47,9 @@ class Snapshot:
 
     def __init__(self, consumer: KafkaConsumer, topic: str) -> None:
         self.topic, self._consumer = topic, consumer
-        ends = clients.patiently(
-            consumer, lambda: consumer.end_offsets(clients.partitions(consumer, topic), _PATIENCE_SECONDS * 1000)
-        )
-        self.ends: dict[int, int] = {partition.partition: end for partition, end in ends.items()}
+        clients.partitions(consumer, topic)  # It says soon if the topic is missing.
+        committed = ends(consumer, topic, IsolationLevel.READ_COMMITTED)
+        self.ends: dict[int, int] = {partition.partition: end for partition, end in committed.items()}
 
     def read(self, places: Iterable[At]) -> dict[At, Writing]:
         """What Kafka no longer holds is left out."""

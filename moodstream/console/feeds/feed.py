@@ -14,6 +14,7 @@ from typing import Any
 
 from django.db import Error, connection, transaction
 from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
+from kafka.protocol.consumer import IsolationLevel
 
 from agents.monitoring.logs import describe
 from moodstream.console.database.models import Position
@@ -22,6 +23,7 @@ from streams.errors import MoodstreamError
 from streams.kafka import clients
 from streams.kafka.connection import Kafka
 from streams.kafka.identity import same_topic, with_id
+from streams.kafka.offsets import ends
 from streams.kafka.topics import ensure_topics
 
 BATCH = 1000
@@ -95,9 +97,9 @@ class Feed:
                         if positions[partition] != after:
                             consumer.seek(partition, positions[partition])
                 if time.monotonic() - checked > _CHECK_SECONDS:
-                    # A poll is as silent on a lost broker as on an idle one.
-                    ends = consumer.end_offsets(list(positions), _CHECK_SECONDS * 1000)
-                    self.lag = sum(max(ends[partition] - at, 0) for partition, at in positions.items())
+                    # A poll is as silent on a lost or replaced leader as on an idle one.
+                    end = ends(consumer, topic, IsolationLevel.READ_COMMITTED)
+                    self.lag = sum(max(end.get(partition, 0) - at, 0) for partition, at in positions.items())
                     if _layout(admin, topic) != layout or self._moved_back(positions):
                         return
                     if self._failure:

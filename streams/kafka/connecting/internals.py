@@ -94,8 +94,11 @@ def known_brokers(client: Any) -> list[Any]:
     return list(cluster.brokers())
 
 
-def describe_by_several(admin: KafkaAdminClient, topic: str, brokers: Collection[int], wanted: int) -> list[Any]:
-    """The topic as the first `wanted` of those brokers to answer describe it. `describe_topics` asks any one."""
+def describe_by(client: Any, topic: str, brokers: Collection[int | None], wanted: int) -> list[Any]:
+    """The topic as the first `wanted` of those brokers to answer describe it. None stands for any one broker.
+
+    `describe_topics` leaves no choice of broker, and a consumer lacks it.
+    """
 
     async def ask() -> list[Any]:
         replies: list[Any] = []
@@ -111,15 +114,15 @@ def describe_by_several(admin: KafkaAdminClient, topic: str, brokers: Collection
 
         for broker in brokers:
             topics = [MetadataRequest.MetadataRequestTopic(name=topic)]
-            admin._manager.send(MetadataRequest(topics=topics, allow_auto_topic_creation=False), broker).add_both(take)
+            client._manager.send(MetadataRequest(topics=topics, allow_auto_topic_creation=False), broker).add_both(take)
         await enough
         return [reply.to_dict()["topics"][0] for reply in replies]
 
-    return list(admin._manager.run(ask))
+    return list(client._manager.run(ask))
 
 
 def offsets_at(
-    admin: KafkaAdminClient, leaders: dict[TopicPartition, int], edge: OffsetSpec, isolation: IsolationLevel
+    client: Any, leaders: dict[TopicPartition, int], edge: OffsetSpec, isolation: IsolationLevel
 ) -> dict[TopicPartition, int]:
     """As `list_partition_offsets`, which would ask whichever leaders some one broker names."""
 
@@ -127,11 +130,17 @@ def offsets_at(
         found: dict[TopicPartition, Any] = {}
         for broker in set(leaders.values()):
             edges = {at: edge for at, leader in leaders.items() if leader == broker}
-            reply = await admin._manager.send(admin._list_partition_offsets_request(edges, isolation.value), broker)
-            found |= admin._list_partition_offsets_process_response(reply)
+            request = KafkaAdminClient._list_partition_offsets_request(edges, isolation.value)
+            reply = await client._manager.send(request, broker)
+            found |= KafkaAdminClient._list_partition_offsets_process_response(reply)
         return {at: found[at].offset for at in leaders}
 
-    return dict(admin._manager.run(ask))
+    return dict(client._manager.run(ask))
+
+
+def learn_leader(client: Any, partition: TopicPartition, broker: int, epoch: int) -> None:
+    """Unless it knows a newer one. A consumer would go on fetching nothing from a leader that has been replaced."""
+    client._manager.cluster.update_partition_leader(partition, broker, epoch)
 
 
 def leave_fenced_brokers(consumer: KafkaConsumer) -> None:

@@ -2,8 +2,8 @@
 
 import json
 import sqlite3
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing
 from dataclasses import replace
 
 import pytest
@@ -14,8 +14,12 @@ from moodstream.console.intake.sender import Sender
 from streams.codec import encode
 from streams.kafka import clients
 from streams.kafka.alerts import follow_alerts
+from streams.kafka.connection import Kafka
+from streams.kafka.control import control_reader, promote
+from streams.kafka.erasures import alerts_end
 from streams.kafka.groups import group_id
-from streams.kafka.offsets import alerts_end, describe_writings
+from streams.kafka.offsets import describe_writings
+from streams.kafka.places import PlaceReader
 from tests.agents.launcher import wait_for
 from tests.agents.rig import corpus, writing
 from tests.brokers import publish
@@ -119,6 +123,41 @@ def test_a_thawed_broker_is_not_believed_about_where_a_topic_ends(rig, kafka_clu
             alerts_end(admin, rig.kafka)
         kafka_cluster.heal()
         assert alerts_end(admin, rig.kafka).offsets == (2,)
+
+
+def test_no_reader_stops_at_the_end_that_a_thawed_broker_gives(kafka_cluster):
+    # Its requests outlast the freeze, so nothing tells the readers that their leader was replaced.
+    kafka = Kafka(kafka_cluster.brokers, "thawed", request_timeout=SECONDS, timeout=SECONDS)
+    others = Kafka(",".join(kafka_cluster.nodes[id].brokers for id in (2, 3)), kafka.prefix)
+    with clients.admin(kafka) as admin:
+        led_by_the_first = {"assignments": {0: [1, 2, 3]}}
+        topics = {kafka.topic(kind): led_by_the_first for kind in ("writings", "alerts", "control")}
+        admin.create_topics(topics, wait_for_metadata=True)
+
+    def add_to_each_topic(name):
+        publish(others, alert(name))
+        promote(others, name)
+        with clients.producer(others) as producer:
+            producer.send(kafka.topic("writings"), b"{}").get(SECONDS)
+
+    def end_of_writings():
+        with places.snapshot() as topic:
+            return topic.ends
+
+    add_to_each_topic("first")
+    with ExitStack() as stack:
+        controls, places = stack.enter_context(control_reader(kafka)), stack.enter_context(PlaceReader(kafka))
+        alerts = stack.enter_context(closing(follow_alerts(kafka, from_beginning=True, until_idle=0)))
+        readers = [lambda: controls.read().promoted, lambda: getattr(next(alerts, None), "id", None), end_of_writings]
+        assert [read() for read in readers] == ["first", "first", {0: 1}]
+        kafka_cluster.freeze(1)
+        add_to_each_topic("second")
+        # With the others frozen in turn, it cannot hear that it was replaced.
+        kafka_cluster.freeze(2), kafka_cluster.freeze(3), kafka_cluster.thaw(1)
+        answers = list(map(stack.enter_context(ThreadPoolExecutor()).submit, readers))
+        wait(answers, 4)
+        kafka_cluster.heal()
+        assert [answer.result() for answer in answers] == ["second", "second", {0: 2}]
 
 
 def test_a_member_whose_coordinator_freezes_while_it_joins_gets_its_alerts(rig, kafka_cluster):

@@ -12,6 +12,7 @@ from streams.errors import StreamError
 from streams.kafka import clients
 from streams.kafka.alerts import follow_alerts, read_alerts
 from streams.kafka.connection import Kafka
+from streams.kafka.offsets import ends
 from tests.brokers import publish
 from tests.commands import MOODSTREAM, eventually, run
 from tests.streams.samples import alert
@@ -44,9 +45,8 @@ def test_a_group_resumes_at_the_first_unhandled_alert_and_still_knows_the_earlie
 @pytest.mark.parametrize("poll_ms", [2, 10, 50])
 def test_a_group_gets_its_alerts_when_joining_outlasts_a_poll(kafka, monkeypatch, poll_ms):
     """Short polls and late offsets stand in for a distant or busy broker."""
-    end_offsets = KafkaConsumer.end_offsets
     monkeypatch.setattr("streams.kafka.alerts._POLL_MS", poll_ms)
-    monkeypatch.setattr(KafkaConsumer, "end_offsets", lambda *given: time.sleep(0.1) or end_offsets(*given))
+    monkeypatch.setattr("streams.kafka.alerts.ends", lambda *given: time.sleep(0.1) or ends(*given))
     publish(kafka, alert("a1"))
     assert [ids(kafka, group=f"triage-{attempt}") for attempt in range(3)] == [["a1"]] * 3
 

@@ -56,9 +56,10 @@ def test_a_cluster_that_describes_itself_as_kafka_2_8_does_gives_its_id():
     assert asyncio.run(KafkaAdminClient._describe_cluster(admin))["cluster_id"] == "id"
 
 
-def test_the_control_topic_is_read_with_a_new_consumer_after_one_has_failed():
-    stuck = Mock(opened_with=Kafka(timeout=-1), end_offsets=Mock(side_effect=KafkaTimeoutError))
-    new = Mock(end_offsets=Mock(return_value={TopicPartition("control", 0): 0}), position=Mock(return_value=0))
+def test_the_control_topic_is_read_with_a_new_consumer_after_one_has_failed(monkeypatch):
+    monkeypatch.setattr("streams.kafka.control.ends", lambda *_: {TopicPartition("control", 0): 0})
+    stuck = Mock(opened_with=Kafka(timeout=-1), position=Mock(side_effect=KafkaTimeoutError))
+    new = Mock(position=Mock(return_value=0))
     reader = ControlReader(stuck, "control", lambda: new)
     with pytest.raises(KafkaTimeoutError):
         reader.read()
