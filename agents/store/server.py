@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from msgspec import Struct
+
 from agents.store.connections.single import Node
 
 
@@ -16,14 +18,25 @@ class Server:
     refusal: str | None  # why no worker may use it as it is now set up
     evictions: frozenset[bytes]  # for each run that has evicted keys, its id and how many
     evictions_handled: frozenset[bytes]  # the same, as it was at the last rebuild
-    runs: frozenset[str]
+    handovers: Mapping[str, int]  # for each run, how many times it has sent keys to another node or taken some in
     homes: tuple[str | None, ...]  # in a cluster, the run that has each shard
     resharding: bool  # whether a shard is on its way to another node
+
+    @property
+    def runs(self) -> frozenset[str]:
+        return frozenset(self.handovers)
 
     @property
     def has_lost_keys(self) -> bool:
         """Whether it has evicted keys that no rebuild has made up for."""
         return not self.evictions <= self.evictions_handled
+
+
+class Sighting(Struct, frozen=True):
+    """A cluster as a worker last saw it, for the next worker to compare with."""
+
+    handovers: Mapping[str, int]  # as in `Server`
+    unsettled: bool  # whether a shard was being moved, or had just been
 
 
 def describe_server(primaries: Sequence[Node], slots: Sequence[int], evictions_handled: bytes | None) -> Server:
@@ -39,7 +52,7 @@ def describe_server(primaries: Sequence[Node], slots: Sequence[int], evictions_h
             f"{_run(node)}:{evicted}".encode() for node in primaries if (evicted := node.info.get("evicted_keys"))
         ),
         evictions_handled=frozenset((evictions_handled or b"").split()),
-        runs=frozenset(map(_run, primaries)),
+        handovers={_run(node): _handovers(node) for node in primaries},
         homes=tuple(next((_run(node) for node in primaries if node.serves(slot)), None) for slot in slots),
         resharding=any(node.leaving.intersection(slots) for node in primaries),
     )
@@ -66,3 +79,7 @@ def is_a_cluster(address: str) -> str:
 
 def _run(node: Node) -> str:
     return str(node.info.get("run_id"))
+
+
+def _handovers(node: Node) -> int:
+    return sum(node.info.get(f"cmdstat_{command}", {}).get("calls", 0) for command in ("migrate", "restore-asking"))

@@ -12,12 +12,14 @@ from importlib.resources import files
 from itertools import count
 from typing import Any
 
+from msgspec import json
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 
 from agents.store.connections.single import Connection
 from agents.store.hashes import HEAD, REVISION, Fields, Write, encode, partition_key, subject_key
 from agents.store.history import SubjectHead
 from agents.store.positions import OUTBOX, Position, read_position
+from agents.store.server import Sighting
 from streams.kafka.control import Erasure
 
 # An erased subject leaves its cut-off behind for this long, for workers that have yet to read the control topic.
@@ -110,6 +112,14 @@ class Shard:
     async def delete(self, keys: Iterable[str]) -> None:
         if keys := self._prefixed(keys):
             await self._call(self._redis.delete, *keys)
+
+    async def sighting(self) -> Sighting | None:
+        """Every shard has a copy, so that the loss of one node leaves some."""
+        stored = await self._call(self._redis.get, self._prefix + "sighting")
+        return json.decode(stored, type=Sighting) if stored else None
+
+    async def set_sighting(self, sighting: Sighting) -> None:
+        await self._call(self._redis.set, self._prefix + "sighting", json.encode(sighting))
 
     async def erase(self, erasure: Erasure) -> None:
         """Delete whatever was stored before the erasure. Doing it again deletes nothing newer."""

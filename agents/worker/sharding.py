@@ -4,7 +4,7 @@ import logging
 import math
 from dataclasses import replace
 
-from agents.store.server import Server
+from agents.store.server import Server, Sighting
 from agents.store.shards import shard_number
 from agents.worker.batch import Batch
 
@@ -42,6 +42,24 @@ class ReshardingWatch:
         self.may_have_lost_keys = False
         self._last: Server | None = None
         self._seen_at, self._moved_at = 0.0, -math.inf
+
+    @property
+    def sighting(self) -> Sighting | None:
+        """What to store for a later worker's `catch_up`. None outside a cluster."""
+        if not (self._last and self._last.homes):
+            return None
+        return Sighting(self._last.handovers, self._seen_at - self._moved_at < _SETTLING_SECONDS)
+
+    def catch_up(self, earlier: Sighting, server: Server) -> None:
+        """Judges the time in which no worker watched, and in which the order of events is therefore unknown.
+
+        A move has two ends, so when one fails the other's count of handovers still shows it. A primary that was added
+        or removed was one end of a move, and may have failed unseen.
+        """
+        before, now = earlier.handovers, server.handovers
+        moved = len(before) != len(now) or any(before[run] != now[run] for run in before.keys() & now.keys())
+        if (moved or earlier.unsettled) and before.keys() != now.keys():
+            self.may_have_lost_keys = True
 
     def observe(self, server: Server, now: float) -> None:
         if None in server.homes:

@@ -10,7 +10,7 @@ from agents.monitoring import metrics
 from agents.monitoring.health import Health
 from agents.settings import Settings
 from agents.store.positions import Position, write_position
-from agents.store.server import Server
+from agents.store.server import Server, Sighting
 from agents.store.shards import Shard
 from agents.store.store import Store
 from agents.worker.broker import BrokerMonitor
@@ -31,6 +31,7 @@ class Upkeep:
         self._store, self._broker, self._health = store, broker, health
         self._server: Server | None = None
         self._resharding = ReshardingWatch()
+        self._sighting: Sighting | None = None  # the last that this worker stored
         self._risks: list[str] = []
         self._risks_due = 0.0
 
@@ -41,6 +42,10 @@ class Upkeep:
 
     async def run_once(self) -> None:
         server = await self._store.server()
+        if server.homes and not self._sighting:
+            for shard in self._store.shards:
+                if earlier := await shard.sighting():
+                    self._resharding.catch_up(earlier, server)
         self._resharding.observe(server, time.monotonic())
         await self._store.check_layout(claim=True)
         self._server = server
@@ -52,8 +57,13 @@ class Upkeep:
             await self._read_again("Redis has evicted keys", "evicted")
             await self._store.mark_evictions_handled(server)
         if self._resharding.may_have_lost_keys:
-            await self._read_again("A node of Redis failed during a resharding, and may have lost keys", "torn_shard")
+            await self._read_again("Redis was resharded, and a node may have failed and lost keys", "torn_shard")
             self._resharding.may_have_lost_keys = False
+        # Only after the rewind, so that the next worker makes it if this one dies.
+        if (sighting := self._resharding.sighting) and sighting != self._sighting:
+            for shard in self._store.shards:
+                await shard.set_sighting(sighting)
+            self._sighting = sighting
         if server.refusal:
             self._health.report("evictions", server.refusal)
             log.error("Scoring nothing, since %s", server.refusal, extra={"event": "eviction_policy"})

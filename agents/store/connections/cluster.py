@@ -89,7 +89,8 @@ class ClusterConnection(Connection):
 
 async def _describe(node: ClusterNode) -> Node:
     """By the node's own account, since only it knows which slots it is handing over."""
-    members, info = await node.execute_command("CLUSTER NODES"), await node.execute_command("INFO")
+    members = await node.execute_command("CLUSTER NODES")
+    info = await node.execute_command("INFO", "default", "commandstats")
     own = next(member for member in members.values() if "myself" in member["flags"])
     slots = tuple(range(int(ends[0]), int(ends[-1]) + 1) for ends in own["slots"])
     leaving = frozenset(int(move["slot"]) for move in own["migrations"] if move["state"] == "migrating")

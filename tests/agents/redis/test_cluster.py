@@ -154,6 +154,45 @@ def test_a_node_that_loses_half_of_a_moving_shard_starts_a_rebuild(rig_on, clust
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("failing", ["destination", "source"])
+def test_a_shard_that_is_torn_while_no_worker_runs_is_rebuilt_by_the_next_and_only_once(rig_on, cluster, failing):
+    rig, writings = rig_on(redis_url=cluster.url), corpus(120, 5)
+    rig.send(writings)
+    first = rig.worker()
+    rig.finish()
+    first.stop()
+    source, destination = cluster.home(SLOTS[0]), cluster.nodes[2]
+
+    def subjects():
+        return sum(len(node.client.keys("*:subject:*")) for node in cluster.nodes)
+
+    def fail():
+        if failing == "destination":
+            cluster.wipe(destination)
+            destination.client.execute_command("CLUSTER", "SETSLOT", SLOTS[0], "IMPORTING", source.id)
+        else:
+            positions = source.client.keys(f"*{hash_tag(0, 12)}:partition:*")
+            source.client.migrate("127.0.0.1", destination.public_port, positions, 0, 30_000, auth=cluster.password)
+            cluster.wipe(source)
+        cluster.heal()
+
+    cluster.move_slot(SLOTS[0], destination, halfway=fail)
+    assert subjects() < 120
+    second = rig.worker()
+    wait_for(lambda: subjects() == 120, "every subject")
+    rig.check(writings)
+    second.stop()
+    assert len(second.events("torn_shard")) == 1
+
+    source.stop()
+    cluster.heal()
+    third = rig.worker()
+    rig.send(more := [writing("ann", "tea", 0)])
+    rig.check(writings + more)
+    assert not third.events("torn_shard") and not third.events("rebuild")
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
 def test_a_worker_that_has_saved_only_some_shards_leaves_the_rest_to_the_next(rig_on, cluster, number):
     rig, writings = rig_on(redis_url=cluster.url), corpus()

@@ -62,11 +62,14 @@ def test_a_partition_is_counted_as_far_as_its_last_shard_and_its_lost_records_co
     assert belong_to_another_topic(halfway, "cluster/id") and belong_to_another_topic(halfway, "cluster/new")
 
 
-def cluster(homes, moving=False, idle=""):
-    """Each letter of `homes` is the run that has that shard. `idle` are primaries with none."""
+def cluster(homes, moving=False, idle="", sent=""):
+    """Each letter of `homes` is the run that has that shard. `idle` are primaries with none. `sent` have sent keys."""
     slots = {run: tuple(range(n, n + 1) for n, home in enumerate(homes) if home == run) for run in homes + idle}
     leaving = frozenset([0] if moving else [])
-    nodes = [Node(run, {"run_id": run, "used_memory": 1}, own, leaving) for run, own in slots.items()]
+    nodes = [
+        Node(run, {"run_id": run, "used_memory": 1, "cmdstat_migrate": {"calls": sent.count(run)}}, own, leaving)
+        for run, own in slots.items()
+    ]
     return describe_server(nodes, range(len(homes)), None)
 
 
@@ -91,6 +94,26 @@ def test_only_a_failure_close_to_a_resharding_starts_a_rebuild(looks, in_doubt):
     for now, server in looks.items():
         watch.observe(server, now)
     assert watch.may_have_lost_keys is in_doubt
+
+
+@pytest.mark.parametrize(
+    ("last", "next", "in_doubt"),
+    [
+        pytest.param(cluster("ab", sent="a"), cluster("ax", sent="a"), False, id="a failover after an old move"),
+        pytest.param(cluster("ab", sent="a"), cluster("xy", sent="x"), False, id="every node restarted"),
+        pytest.param(cluster("aab"), cluster("bab", sent="a"), False, id="a move and no failure"),
+        pytest.param(cluster("aab"), cluster("xax", sent="a"), True, id="a move whose destination failed"),
+        pytest.param(cluster("ab"), cluster("ax", sent="a"), True, id="the same, and the move given up"),
+        pytest.param(cluster("ab", True), cluster("xy"), True, id="a failure in a move that was under way"),
+        pytest.param(cluster("aab"), cluster("cxb"), True, id="a node added, and the source failed"),
+        pytest.param(cluster("abc"), cluster("xxc"), True, id="a node removed, and the destination failed"),
+    ],
+)
+def test_a_starting_worker_judges_what_happened_while_none_watched(last, next, in_doubt):
+    stopped, started = ReshardingWatch(), ReshardingWatch()
+    stopped.observe(last, 0)
+    started.catch_up(stopped.sighting, next)
+    assert started.may_have_lost_keys is in_doubt
 
 
 def test_the_memory_shown_is_that_of_the_node_nearest_its_limit():
