@@ -7,7 +7,7 @@ from math import ceil
 from django.db.models import Count, Min, Q, QuerySet
 from django.utils import timezone
 
-from moodstream.console.database.models import FiledAlert, Result
+from moodstream.console.database.models import Case, FiledAlert, Result
 from moodstream.console.review import cases
 
 URGENCIES = {"urgent": True, "routine": False}
@@ -57,12 +57,13 @@ class Confirmed:
 
 def backlog() -> list[Backlog]:
     found = []
-    # A case that was handed to a colleague who has not opened it is still waiting.
-    waiting = cases.unclaimed() | Q(handed=True)
+    # A case that was handed to a colleague who has not opened it is still waiting. Finding the few that are held
+    # first lets the rest be counted in the queue's index, as does `urgent__in`: see `cases.urgent`.
+    waiting = ~Q(pk__in=Case.objects.filter(held_until__gt=timezone.now(), handed=False).values("pk"))
     for urgency, urgent in URGENCIES.items():
         start = "urgent_since" if urgent else "waiting_since"
         counts = {"open": Count("pk"), "waiting": Count("pk", filter=waiting), "since": Min(start, filter=waiting)}
-        found.append(Backlog(urgency, **cases.queue().filter(urgent=urgent).aggregate(**counts)))
+        found.append(Backlog(urgency, **cases.queue().filter(urgent__in=[urgent]).aggregate(**counts)))
     return found
 
 

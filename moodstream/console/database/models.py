@@ -131,7 +131,7 @@ class FiledAlert(models.Model):
     model = models.TextField()
     urgent = models.BooleanField()
     acuity = models.FloatField()
-    raised = models.DateTimeField(db_index=True)
+    raised = models.DateTimeField()
     # Its place in the alerts topic, by which an erasure covers it.
     topic_id = models.TextField()
     partition = models.IntegerField()
@@ -141,6 +141,10 @@ class FiledAlert(models.Model):
     result = models.CharField(max_length=20, choices=Result.choices, blank=True)
 
     verdict_id: int | None
+
+    class Meta:
+        # With this the times to a first look need no pass over the rows, which `record` makes long.
+        indexes = (models.Index(fields=("raised", "urgent", "first_look"), name="alert_raised"),)
 
     @cached_property
     def alert(self) -> Alert:

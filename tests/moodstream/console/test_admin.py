@@ -27,6 +27,18 @@ def everything():
     return str([list(model.objects.values()) for model in apps.get_models()])
 
 
+def test_a_case_waits_unless_a_colleague_has_opened_it_and_still_holds_it(config):
+    now, ann = timezone.now(), account("ann")
+    soon, past = now + timedelta(minutes=1), now - timedelta(minutes=1)
+    for hours, (until, handed) in enumerate([(None, False), (past, False), (soon, True), (soon, False)]):
+        claim = {"holder": until and ann, "held_until": until, "handed": handed}
+        Case.objects.create(digest=str(hours), waiting_since=now - timedelta(hours=hours), **claim)
+    assert figures.backlog() == [
+        figures.Backlog("urgent", 0, 0, None),
+        figures.Backlog("routine", 4, 3, now - timedelta(hours=2)),
+    ]
+
+
 def test_the_figures_are_the_same_on_the_page_and_for_prometheus(rig):
     rig.start()
     for number in range(6):

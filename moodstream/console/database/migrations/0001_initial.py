@@ -234,7 +234,7 @@ class Migration(migrations.Migration):
                 ("model", models.TextField()),
                 ("urgent", models.BooleanField()),
                 ("acuity", models.FloatField()),
-                ("raised", models.DateTimeField(db_index=True)),
+                ("raised", models.DateTimeField()),
                 ("topic_id", models.TextField()),
                 ("partition", models.IntegerField()),
                 ("offset", models.BigIntegerField()),
@@ -274,5 +274,9 @@ class Migration(migrations.Migration):
             index=models.Index(
                 models.F("held_until"), condition=models.Q(("held_until__isnull", False)), name="case_held"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="filedalert",
+            index=models.Index(fields=["raised", "urgent", "first_look"], name="alert_raised"),
         ),
     ]
