@@ -203,7 +203,8 @@ def main():
     print(f"| {'CPU seconds' if options.cpu else 'Seconds'} | {' | '.join(shapes)} |\n|---|---|---|---|")
     for row, seconds in table.items():
         print(f"| {row} | {' | '.join(f'{seconds[name]:.2f}' if name in seconds else '' for name in shapes)} |")
-    print(f"\nLoad average: {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores.")
+    print(f"\n`erisk submit` stops after {MOST_ROUNDS} rounds, and `verdicts export` has up to {MOST_VERDICTS} cases.")
+    print(f"Load average: {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores.")
 
 
 if __name__ == "__main__":
