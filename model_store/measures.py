@@ -14,6 +14,7 @@ from model_store.deciders import Floats
 
 RESAMPLES = 1000
 _PENALTY = 0.0078
+_DEEPEST = 100  # the last rank that any measure of a ranking weighs
 _WEIGHTS_AT_ONCE = 2_000_000
 
 Figures = dict[str, float | None]  # None where a measure is undefined, as latency is with no true positive
@@ -116,8 +117,10 @@ def _rankings(positive: NDArray[np.bool_], scores: Floats, weights: Floats) -> _
     ties = np.unique(-scores[order], return_index=True)[1]
     sizes = np.add.reduceat(weights[:, order], ties, 1)
     hits = np.add.reduceat((weights * positive)[:, order], ties, 1)
-    misses, ranks, positives = sizes - hits, sizes.cumsum(1).astype(int), hits.sum(1)
-    shares = hits / np.maximum(sizes, 1)
+    misses, ranks, positives = sizes - hits, sizes.cumsum(1), hits.sum(1)
+    # Only the first ranks gain anything, so the ties that come after them in every sample are left out.
+    top = np.searchsorted(ranks.min(0), _DEEPEST) + 1
+    ranks, shares = ranks[:, :top].astype(int), hits[:, :top] / np.maximum(sizes[:, :top], 1)
 
     def gain(discounts: Floats) -> tuple[Floats, Floats]:
         """Of this ranking, and of the best one."""
@@ -126,12 +129,12 @@ def _rankings(positive: NDArray[np.bool_], scores: Floats, weights: Floats) -> _
         return gained.sum(1), total[np.minimum(positives, depth).astype(int)]
 
     # The lab weighs both of the first two ranks by 1, unlike scikit-learn.
-    discounts = 1 / np.log2(np.maximum(np.arange(1, 101), 2))
+    discounts = 1 / np.log2(np.maximum(np.arange(1, _DEEPEST + 1), 2))
     with np.errstate(invalid="ignore"):
         return {
             "auc": (misses * (hits.cumsum(1) - hits / 2)).sum(1) / (positives * misses.sum(1)),
             "p_at_10": gain(np.ones(10))[0] / 10,
-            **{f"ndcg_at_{depth}": np.divide(*gain(discounts[:depth])) for depth in (10, 100)},
+            **{f"ndcg_at_{depth}": np.divide(*gain(discounts[:depth])) for depth in (10, _DEEPEST)},
         }
 
 
