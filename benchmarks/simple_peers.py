@@ -18,7 +18,8 @@ from sklearn.linear_model import LogisticRegression
 from benchmarks.real_people import Judge, Judged, report
 from model_store.cascade.wording import split, wording
 from model_store.text import normalise, own_words
-from recipes.builtin.finish import held_out_rated, urgent_threshold
+from recipes.builtin.codes import URGENT_LEVEL
+from recipes.builtin.examples import is_held_out, rows
 from recipes.builtin.selection import Selection
 from recipes.builtin.settings import BUDGETS, CONDITIONS
 from recipes.builtin.wild import histories, would_be_false
@@ -31,6 +32,7 @@ KEYWORDS = {
     r"|will sterben|umbringen",
 }
 URGENT_KEYWORDS = r"overdos|pills|\bgun\b|rope|hang myself|bridge|attempt|\bplan|goodbye|\bnote\b|tonight|going to kill"
+_FALSELY_URGENT = 0.06  # of held-out rated posts, which is about the built-in model's share
 
 
 def keywords(writings):
@@ -64,8 +66,9 @@ def tfidf(data: Path) -> Judge:
     authors = histories(data / "wild" / "blogs.jsonl.xz")
     controls = scores([post["text"] for posts in authors for post in compress(posts, would_be_false(posts))])
     bars = [np.quantile(controls[:, c], 1 - BUDGETS[condition] / 1000) for c, condition in enumerate(CONDITIONS)]
-    texts, acute = held_out_rated(data)
-    urgent = urgent_threshold(scores(texts)[:, -1], acute)
+    rated = [post for post in rows(data / "rated" / "train.jsonl.xz") if is_held_out(post["subject"])]
+    not_acute = scores([post["text"] for post in rated if post["severity"] < URGENT_LEVEL])
+    urgent = np.quantile(not_acute[:, -1], 1 - _FALSELY_URGENT)
     return lambda writings: [
         Judged(set(compress(CONDITIONS, row[:-1] >= bars)), row[-1], row[-1] >= urgent)
         for row in scores([writing.text for writing in writings])

@@ -30,23 +30,26 @@ class Reader(msgspec.Struct, frozen=True, kw_only=True):
     tuned: int  # layers above those, with adapters
     rank: int  # of the adapters
     hidden: int  # units in each of the head's classifiers
+    marks: tuple[int, int] = (0, 2)  # the ids of the tokens before and after a text: <s> and </s> unless given
 
 
 class Cascade(msgspec.Struct, frozen=True, kw_only=True):
-    """Makes the bundle's own model a screen, which passes on to the readers each passage that it cannot clear."""
+    """Makes the bundle's own model a screen. It passes on to the readers each passage that it cannot clear."""
 
-    readers: dict[str, Reader]
+    readers: dict[str, Reader]  # the skimmer among them
     languages: tuple[str, ...]  # that the readers were trained on, as ISO 639-1 codes
-    pass_levels: tuple[float, ...]  # for each condition, the screen's log-odds that pass on a passage of 64 tokens
-    pass_slope: float  # how much lower that is for each halving of the passage, which is then cheaper to read
-    pass_penalty: float  # A writing is read if it is over those levels as a whole, by this times log(passages).
-    most_passages: dict[str, int]  # of one writing, that each reader reads
-    very_long: int  # passages, over which a writing gets half as many read. Floods are made of such writings.
-    screen_share: float  # of the log-odds of a passage that was read. Screen and reader seldom err on the same one.
+    pass_levels: tuple[float, ...]  # for each condition, the screen's log-odds that pass on a passage
+    pass_penalty: float  # A writing is passed on if it is over those levels as a whole, by this times log(passages).
+    most_passages: dict[str, int]  # of one writing, that are passed on towards each reader
+    very_long: int  # passages, over which a writing gets half as many passed on. Floods are made of such writings.
+    read_levels: tuple[float, ...]  # for each condition and then acuity, the skimmed log-odds that call the reader
+    read_penalty: float  # how much higher those are in a long writing, times log(passages)
+    screen_share: float  # of the log-odds of a passage that it passed on. The three models seldom err together.
+    reader_share: float  # of the rest, where the English reader was called. The remainder is the skimmer's.
     temperature: float  # of the soft maximum over a writing's passages: the higher, the more its weaker ones count
     length_penalties: tuple[float, ...]  # for each condition and then acuity: log-odds off, times log(passages)
     sentence_level: float  # the screen's log-odds from which a sentence is also read alone, however long its writing
-    plain_level: float  # the reader's log-odds from which such a sentence counts in full
+    plain_level: float  # the log-odds from which such a sentence counts in full
     urgent: float  # the acuity at which a writing is urgent
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer, pre_tokenizers
 
 Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
 TOKEN = np.dtype("<i4")
 MAX_TOKENS = 20_480  # read of one writing. The 40,000 characters of Reddit's longest post make about half as many.
 

@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 from agents.detection.grouping import Groups
 from agents.detection.state import RECENT_MOODS
 from model_store.deciders import Decider, Floats
-from model_store.tokens import runs
+from model_store.tokens import Flags, runs
 
-Flags = NDArray[np.bool_]
 Tracks = NDArray[np.void]  # [subjects, conditions], of `state.track_type`
 
 

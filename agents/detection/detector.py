@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from agents.detection.alerting import Alerter, Signal
-from agents.detection.deciding import Flags, Timeline, Tracks, decide
+from agents.detection.deciding import Timeline, Tracks, decide
 from agents.detection.evidence import NOTABLE
 from agents.detection.grouping import group
 from agents.detection.state import FORMAT, State, rows_as_bytes, track_type
@@ -17,7 +17,7 @@ from model_store.deciders.sequential import Sequential
 from model_store.encoding import Encoding
 from model_store.errors import ModelError
 from model_store.scorer import Scorer
-from model_store.tokens import Ints
+from model_store.tokens import Flags, Ints
 from model_store.weights import load_scorer
 from streams.records import Alert, Writing
 

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from model_store.adapting import reference
 from model_store.adapting.correction import FOLDS, Correction, Examples, fit_correction
 from model_store.adapting.heads import corrected
-from model_store.adapting.parts import Parts, Read, read_parts
+from model_store.adapting.parts import SCREEN, Parts, Read, read_parts
 from model_store.bundle import READERS, Bundle
 from model_store.cascade.scorer import CascadeScorer
-from model_store.cascade.wording import ENGLISH
+from model_store.cascade.wording import ENGLISH, SKIMMER
 from model_store.deciders import NAMES, Decider, Floats, load_deciders
 from model_store.deciders.paper import sigmoid
 from model_store.deciders.sequential import Sequential
@@ -31,7 +31,6 @@ from model_store.training.subjects import UNKNOWN, Subjects
 from model_store.weights import load_model, load_scorer, save_model
 
 _LOG_ODDS = np.arange(-16, 16, 0.05)
-_WELL_PAST = 1.0  # the screen's level of passing on, which varies a little with a passage's length
 
 
 class _Bags(NamedTuple):
@@ -42,7 +41,7 @@ class _Bags(NamedTuple):
 
 class _Fitted(NamedTuple):
     judge: Correction
-    screen: Correction | None
+    gates: dict[str, Correction]  # of those that were raised
     figures: dict[str, Any]
 
 
@@ -126,7 +125,7 @@ def _fit(
     start: Bundle, condition: str, parts: Parts, kinds: NDArray[np.str_], bags: _Bags, level: float, seed: int
 ) -> _Fitted:
     """`kinds` says of each writing that was read whether it is `ordinary`, or a sign of some condition."""
-    output, cascade = start.manifest.conditions.index(condition), start.manifest.cascade
+    output = start.manifest.conditions.index(condition)
     kind = kinds[parts.judge.writings]
     bag = np.pad(bags.of_writing, (0, len(kinds) - len(bags.of_writing)), constant_values=-1)[parts.judge.writings]
     labelled, labels = bag >= 0, np.array(bags.labels)
@@ -143,27 +142,30 @@ def _fit(
         false, caught = np.bincount(labels[highest >= level], minlength=2).tolist()
         return {"caught": caught, "false": false, "auc": round(auc(labels, highest) or 0, 4)}
 
-    passed, screen = parts.passed[labelled], None
+    passed, gates = np.all([labelled, *(gate.passed for gate in parts.gates.values())], 0)[labelled], {}
     judge = fit(parts.judge, level, may_lower=True)
     before, after = measured(parts.judge.log_odds[labelled, output], passed), measured(judge.held_out, passed)
-    if cascade and parts.screen and not np.isin(np.flatnonzero(labels), bag[labelled][passed]).all():
-        # The screen clears some examples at risk. Raising it also raises its share of the judge's log-odds.
-        passing = cascade.pass_levels[output] + _WELL_PAST
-        raised = fit(parts.screen, passing, may_lower=False)
-        added = raised.of(parts.screen.states)
-        added[labelled] = raised.held_out - parts.screen.log_odds[labelled, output]
-        log_odds = parts.judge.log_odds + parts.screen_share * added[:, None]
-        with_screen = fit(parts.judge._replace(log_odds=log_odds), level, may_lower=True)
-        both = measured(with_screen.held_out, passed | (raised.held_out >= passing))
+    if parts.gates and not np.isin(np.flatnonzero(labels), bag[labelled][passed]).all():
+        # The gates clear some examples at risk. Raising them also raises their shares of the judge's log-odds.
+        raised, log_odds, now_passed = {}, parts.judge.log_odds, np.ones_like(passed)
+        for name, gate in parts.gates.items():
+            correction = fit(gate.read, gate.levels[output], may_lower=False)
+            added = correction.of(gate.read.states)
+            added[labelled] = correction.held_out - gate.read.log_odds[labelled, output]
+            log_odds = log_odds + gate.judge_share * added[:, None]
+            now_passed &= gate.passed[labelled] | (correction.held_out >= gate.levels[output])
+            raised[name] = correction._replace(gains=correction.gains / gate.own_share)
+        with_gates = fit(parts.judge._replace(log_odds=log_odds), level, may_lower=True)
+        both = measured(with_gates.held_out, now_passed)
         if both["caught"] > after["caught"] and both["false"] <= before["false"]:
-            judge, screen, after = with_screen, raised, both
+            judge, gates, after = with_gates, raised, both
     figures = {"at_risk": int(labels.sum()), "harmless": int((~labels).sum()), "before": before, "after": after}
-    return _Fitted(judge._replace(gains=judge.gains / (1 - parts.screen_share)), screen, figures)
+    return _Fitted(judge._replace(gains=judge.gains / parts.own_share), gates, figures)
 
 
 def _outcome(condition: str, fitted: _Fitted) -> str:
     figures, before, after = fitted.figures, fitted.figures["before"], fitted.figures["after"]
-    if not fitted.judge.gains.any() and not fitted.screen:
+    if not fitted.judge.gains.any() and not fitted.gates:
         return f"{condition} is unchanged, since no correction helped on these labels: more of them might."
     return (
         f"{condition}, cross-validated: alerts on {after['caught']:,} of {figures['at_risk']:,} examples at risk "
@@ -185,11 +187,16 @@ def _save(
     judged = {output: one.judge for output, one in by_output.items()}
     cascade, readers = old.cascade, None
     if cascade and isinstance(scorer, CascadeScorer):
-        model.head = corrected(model.head, {output: one.screen for output, one in by_output.items() if one.screen})
-        head = corrected(scorer.reader(ENGLISH).model.head, judged)
-        readers = safetensors.torch.load(start.read(READERS)) | head.state_dict(prefix=f"{ENGLISH}.head.")
-        english = msgspec.structs.replace(cascade.readers[ENGLISH], hidden=head.shape[1])
-        cascade = msgspec.structs.replace(cascade, readers=cascade.readers | {ENGLISH: english})
+
+        def of_gate(name: str) -> dict[int, Correction]:
+            return {output: one.gates[name] for output, one in by_output.items() if name in one.gates}
+
+        model.head, readers = corrected(model.head, of_gate(SCREEN)), safetensors.torch.load(start.read(READERS))
+        for name, corrections in {SKIMMER: of_gate(SKIMMER), ENGLISH: judged}.items():
+            head = corrected(scorer.readers[name].model.head, corrections)
+            readers |= head.state_dict(prefix=f"{name}.head.")
+            wider = msgspec.structs.replace(cascade.readers[name], hidden=head.shape[1])
+            cascade = msgspec.structs.replace(cascade, readers=cascade.readers | {name: wider})
     else:
         model.head = corrected(model.head, judged)
     adapted = {c: f"{old.trained_on.get(c, '')} Then adapted. {source}".strip() for c, source in job.sources.items()}

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from model_store.bundle import Cascade
 from model_store.deciders import Floats
-from model_store.tokens import Ints
+from model_store.tokens import Flags, Ints
 
 
 def soft_maximum(log_odds: Floats, sizes: Ints, temperature: float) -> Floats:
@@ -29,7 +29,7 @@ def pooled(log_odds: Floats, sizes: Ints, cascade: Cascade) -> tuple[Floats, Int
     return soft_maximum(log_odds, sizes, cascade.temperature) - penalties, rows
 
 
-def strongest(wanted: NDArray[np.bool_], scores: Floats, sizes: Ints, most: int | Ints) -> NDArray[np.bool_]:
+def strongest(wanted: Flags, scores: Floats, sizes: Ints, most: int | Ints) -> Flags:
     """At most `most` of each writing's `wanted` passages, by their `scores` [passages, conditions].
 
     `most` is one number, or one for each passage. The conditions take turns, so that many passages about one

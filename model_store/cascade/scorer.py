@@ -1,45 +1,41 @@
-"""A cascade as it is served. Screen and readers both run before any subject's state is involved."""
+"""A cascade as it is served. Screen, skimmer and readers all run before any subject's state is involved."""
 
-import threading
 from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
-import safetensors.torch
+from msgspec import structs
 
-from model_store.bundle import READERS, Bundle, Cascade
-from model_store.cascade import readers
+from model_store.bundle import Bundle, Cascade
+from model_store.cascade.judging import judge
 from model_store.cascade.languages import is_unreadable
 from model_store.cascade.pooling import pooled, strongest
-from model_store.cascade.screening import Flags, Screened, passed_on
-from model_store.cascade.wording import ENGLISH, MULTILINGUAL, SENTENCE_END, for_reader, split, wording
+from model_store.cascade.readers import Readers
+from model_store.cascade.screening import Screened, passed_on
+from model_store.cascade.wording import ENGLISH, SENTENCE_END, for_reader, split, wording
 from model_store.deciders import Floats
 from model_store.dmem import Dmem
 from model_store.encoding import Encoding, Span
 from model_store.scorer import Scorer
 from model_store.text import own_words
-from model_store.tokens import Ints, Vocabulary, runs
+from model_store.tokens import Flags, Ints, Vocabulary, runs
 
 _STORED = np.dtype("<f2")
-_CLEARED = -4.0  # No passage that the screen cleared gets higher log-odds, so only a reader can raise an alert.
-# The acuity of a cleared passage is its highest condition's log-odds plus this. What the screen misses is often acute,
-# so such a passage ranks above one that a reader found not to be.
-_UNREAD = 1.0
 _MOST_SENTENCES = 2  # of one writing, that are read alone
+_IN_CONTEXT = 0.0  # Under these log-odds, a passage has shown that its sentences are not meant as they sound.
+_NEARLY_PLAIN = 2.0  # Such a sentence needs a reader only if it is skimmed at less than this below the plain level.
 
 
 class CascadeScorer(Scorer):
     """Its `model` is the screen. A writing's summary is just its log-odds, and a window's mood is its highest."""
 
     def __init__(self, screen: Dmem, vocabulary: Vocabulary, bundle: Bundle, cascade: Cascade) -> None:
-        """Fetches the readers if need be, or raises `ModelError`. Each is built when a passage first needs it."""
+        """Fetches the readers if need be, or raises `ModelError`."""
         super().__init__(screen, vocabulary, window_size=bundle.manifest.window_size)
         self.cascade, self.conditions = cascade, len(bundle.manifest.conditions)
-        for reader in cascade.readers.values():
-            readers.fetch(reader)
-        self._weights = safetensors.torch.load(bundle.read(READERS))
-        self._readers: dict[str, Scorer] = {}
-        self._building = threading.Lock()
+        self.readers = Readers(bundle, cascade, screen.device)
+        nearly_plain = (cascade.plain_level - _NEARLY_PLAIN,) * (self.conditions + 1)
+        self._for_sentences = structs.replace(cascade, read_levels=nearly_plain)
 
     def encode(self, writings: Sequence[tuple[str, str]]) -> list[Encoding]:
         screened = self.screen(writings)
@@ -75,35 +71,6 @@ class CascadeScorer(Scorer):
             np.array([is_unreadable(one.text, self.cascade.languages) for one in words], bool),
         )
 
-    def read(self, screened: Screened, passed: dict[str, Flags]) -> Floats:
-        """-> [passages, conditions + 1]: the log-odds of each condition and of acuity, by whichever is to judge."""
-        read = np.full((len(screened.texts), self.conditions + 1), -np.inf)
-        for name, chosen in passed.items():
-            if chosen.any():
-                reader = self.reader(name)
-                if name == ENGLISH:
-                    tokens = list(compress(screened.tokens, chosen))
-                else:
-                    tokens = reader.vocabulary.encode(list(compress(screened.texts, chosen)))
-                has_tokens = list(map(bool, tokens))
-                rows = np.flatnonzero(chosen)[has_tokens]
-                read[rows] = np.maximum(read[rows], reader.log_odds(list(compress(tokens, has_tokens))))
-        read[:, :-1] = (1 - self.cascade.screen_share) * read[:, :-1] + self.cascade.screen_share * screened.log_odds
-        cleared = np.column_stack([screened.log_odds, screened.log_odds.max(1) + _UNREAD])
-        return np.where(np.isneginf(read), np.minimum(cleared, _CLEARED), read)
-
-    def reader(self, name: str) -> Scorer:
-        with self._building:
-            if name not in self._readers:
-                reader, prefix = self.cascade.readers[name], f"{name}."
-                weights = {
-                    key.removeprefix(prefix): one for key, one in self._weights.items() if key.startswith(prefix)
-                }
-                model = readers.trained(reader, self.conditions, weights).to(self.model.device)
-                vocabulary = self.vocabulary if name == ENGLISH else readers.reader_vocabulary(reader)
-                self._readers[name] = Scorer(model, vocabulary)
-            return self._readers[name]
-
     def _screen(self, texts: list[str], spans: list[Span], owners: Ints, cut: Flags, unreadable: Flags) -> Screened:
         tokens = self.vocabulary.encode([for_reader(ENGLISH, text) for text in texts])
         kept = list(map(bool, tokens))  # A passage of faces alone has no tokens.
@@ -117,20 +84,21 @@ class CascadeScorer(Scorer):
         Ordinary words around such a sentence, or a long writing's penalty, would otherwise bury it.
         """
         has_passages = screened.sizes > 0
-        log_odds, rows = pooled(self.read(screened, passed), screened.sizes[has_passages], self.cascade)
+        judged = judge(screened, passed, self.readers, self.cascade)
+        log_odds, rows = pooled(judged, screened.sizes[has_passages], self.cascade)
         places = np.cumsum(has_passages)[screened.owners] - 1
-        for row, alone in zip(*self._read_sentences(screened, passed[ENGLISH] | passed[MULTILINGUAL]), strict=True):
+        for row, alone in zip(*self._read_sentences(screened, judged[:, :-1].max(1) >= _IN_CONTEXT), strict=True):
             plain = alone[:-1] >= self.cascade.plain_level
             acute = plain.any() and alone[-1] >= 0
             raised = np.append(plain, acute) & (alone > log_odds[places[row]])
             log_odds[places[row], raised], rows[places[row], raised] = alone[raised], row
         return log_odds, rows
 
-    def _read_sentences(self, screened: Screened, read: Flags) -> tuple[Ints, Floats]:
+    def _read_sentences(self, screened: Screened, among: Flags) -> tuple[Ints, Floats]:
         """The few sentences of each writing that alarm the screen most: each one's passage, and its log-odds alone."""
         found = [
             (row, sentence)
-            for row in np.flatnonzero(read).tolist()
+            for row in np.flatnonzero(among).tolist()
             if len(parts := SENTENCE_END.split(screened.texts[row])) > 1 or screened.sizes[screened.owners[row]] > 1
             for sentence in parts
         ]
@@ -142,7 +110,7 @@ class CascadeScorer(Scorer):
         alarming = alone.log_odds.max(1) >= self.cascade.sentence_level
         chosen = strongest(alarming, alone.log_odds, np.bincount(owners[alone.owners]), _MOST_SENTENCES)
         passed = {name: wanted & chosen for name, wanted in passed_on(alone, self.cascade)[0].items()}
-        return rows[alone.owners[chosen]], self.read(alone, passed)[chosen]
+        return rows[alone.owners[chosen]], judge(alone, passed, self.readers, self._for_sentences)[chosen]
 
 
 def _sigmoid(log_odds: Floats) -> Floats:

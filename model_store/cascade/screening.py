@@ -4,18 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from model_store.bundle import Cascade
 from model_store.cascade.pooling import soft_maximum, strongest
 from model_store.cascade.wording import ENGLISH, MULTILINGUAL
 from model_store.deciders import Floats
 from model_store.encoding import Span
-from model_store.tokens import TOKEN, Ints
+from model_store.tokens import Flags, Ints
 
-Flags = NDArray[np.bool_]
-
-_USUAL_TOKENS = 64
 _SURELY_FOREIGN = 2.0  # Between log-odds of 0 and this, the screen is unsure of the language, and both readers read.
 
 
@@ -25,7 +21,7 @@ class Screened:
 
     texts: list[str]  # in the models' wording
     spans: list[Span]
-    tokens: list[bytes]  # the screen's, which are also the English reader's
+    tokens: list[bytes]  # the screen's
     log_odds: Floats  # [passages, conditions]
     foreign: Floats  # [passages]: the log-odds that it is not in English
     sizes: Ints  # [writings]: how many passages each has, which may be none
@@ -63,9 +59,7 @@ def passed_on(screened: Screened, cascade: Cascade) -> tuple[dict[str, Flags], F
 
 def _alarming(screened: Screened, cascade: Cascade) -> Flags:
     """The passages over their level, except in a long writing where they are too few and too faint to matter."""
-    lengths = np.array(list(map(len, screened.tokens))) / TOKEN.itemsize
-    levels = np.array(cascade.pass_levels) + cascade.pass_slope * np.log2(lengths / _USUAL_TOKENS)[:, None]
-    margins, sizes = screened.log_odds - levels, screened.sizes[screened.sizes > 0]
+    margins, sizes = screened.log_odds - cascade.pass_levels, screened.sizes[screened.sizes > 0]
     as_a_whole = soft_maximum(margins, sizes, cascade.temperature).max(1) >= cascade.pass_penalty * np.log(sizes)
     one_is_plain = screened.in_writings_with(screened.log_odds.max(1) >= cascade.sentence_level)
     alarming: Flags = (margins.max(1) >= 0) & (np.repeat(as_a_whole, sizes) | one_is_plain[screened.owners])

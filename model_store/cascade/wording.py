@@ -6,6 +6,7 @@ import unicodedata
 from model_store.text import OwnWords, Passage, passages
 
 ENGLISH, MULTILINGUAL = "english", "multilingual"  # the readers
+SKIMMER = "skimmer"  # the small reader that goes before the English one
 
 # In characters. A few sentences tell whose state it is, and are too few to drown the one that matters.
 _SHORTEST, _LONGEST = 200, 440
@@ -33,7 +34,7 @@ def wording(passage: str) -> str:
 
 def for_reader(reader: str, worded: str) -> str:
     """English goes without apostrophes, which many authors omit. The screen reads that form of every language."""
-    return worded.replace("'", "") if reader == ENGLISH else worded
+    return worded.replace("'", "") if reader != MULTILINGUAL else worded
 
 
 def _names(emoji: re.Match[str]) -> str:

@@ -22,7 +22,6 @@ from model_store.hub import hub_file
 _BERT = ("self.query", "self.key", "self.value", "output.dense", "output.LayerNorm")
 _MPNET = ("attn.q", "attn.k", "attn.v", "attn.o", "LayerNorm")
 _ARCHITECTURES = {"bert": (_BERT, 0), "xlm-roberta": (_BERT, 2), "mpnet": (_MPNET, 2)}
-_START, _END = 0, 2  # <s> and </s>
 _LONGEST = 126
 
 
@@ -127,8 +126,13 @@ class Adapted(Encoder):
     positions: Tensor
     distances: Tensor
 
-    def __init__(self, repository: str, revision: str, frozen: int, tuned: int, rank: int) -> None:
-        """The model's first `frozen` layers as they are, then `tuned` layers with adapters. Any above are left out."""
+    def __init__(
+        self, repository: str, revision: str, frozen: int, tuned: int, rank: int, marks: tuple[int, int]
+    ) -> None:
+        """The model's first `frozen` layers as they are, then `tuned` layers with adapters. Any above are left out.
+
+        `marks` are the ids of the tokens that it expects before and after a text.
+        """
         super().__init__()
         self.config = {"repository": repository, "revision": revision, "frozen": frozen, "tuned": tuned, "rank": rank}
         described = json.loads(hub_file(repository, revision, "config.json").read_bytes())
@@ -143,7 +147,7 @@ class Adapted(Encoder):
             own = {name.removeprefix(prefix): one for name, one in weights.items() if name.startswith(prefix)}
             return Layer(own, names, heads, eps, rank if nth >= frozen else 0)
 
-        self.width = described["hidden_size"]
+        self.width, self.marks = described["hidden_size"], marks
         self.lower = nn.ModuleList(map(layer, range(frozen)))
         self.upper = nn.ModuleList(map(layer, range(frozen, frozen + tuned)))
         self.norm = FrozenNorm(weights, "embeddings.LayerNorm", eps)
@@ -199,7 +203,8 @@ class Adapted(Encoder):
         return self
 
     def _embedded(self, ids: Tensor, mask: Tensor) -> Tensor:
-        ids = functional.pad(ids, (1, 1), value=_START).scatter(1, mask.sum(1, keepdim=True) + 1, _END)
+        start, end = self.marks
+        ids = functional.pad(ids, (1, 1), value=start).scatter(1, mask.sum(1, keepdim=True) + 1, end)
         embedded: Tensor = self.norm(self.words[ids] + self.positions[: ids.shape[1]])
         return embedded
 

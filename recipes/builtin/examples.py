@@ -20,7 +20,8 @@ LABELS = Path(__file__).parent.parent / "labels"
 WRITTEN = Path(__file__).parent.parent / "written"
 SOURCES = ("rated/train", "posts/train", "posts/more", "posts/chat", "posts/pairs")
 _FOREIGN_COMMUNITIES = {"argentina", "de", "france", "mexico", "portugal", "quebec", "pairs"}
-_HELD_OUT = 8  # One subject in so many is set aside, and one rated post in two.
+_HELD_OUT = 8  # One subject in so many is set aside.
+LAST_ROUND = 5
 
 
 class Label(NamedTuple):
@@ -36,6 +37,7 @@ class Post:
     community: str
     held_out: bool
     severity: int | None  # the C-SSRS level that the study's annotators gave a rated post
+    round: int = 1  # the first in which it is learnt from
 
 
 @dataclass(frozen=True)
@@ -63,10 +65,6 @@ def is_held_out(name: str, one_in: int = _HELD_OUT) -> bool:
     return xxh3_64_intdigest(name.encode()) % one_in == 0
 
 
-def rated_held_out(row: dict) -> bool:
-    return is_held_out(row["subject"], 2)
-
-
 def cssrs_held_out(subject: str) -> bool:
     return is_held_out(subject, 2)
 
@@ -78,8 +76,11 @@ def read_posts(data: Path) -> dict[str, Post]:
         rated = source == "rated/train"
         for row in rows(data / f"{source}.jsonl.xz"):
             community = "rated" if rated else row.get("community", source.removeprefix("posts/"))
-            held_out = rated_held_out(row) if rated else is_held_out(row.get("subject") or row["text"])
-            posts.setdefault(post_key(row["text"]), Post(row["text"], community, held_out, row.get("severity")))
+            held_out = is_held_out(row.get("subject") or row["text"])
+            # Half of the rated posts are kept for the last round, so that settings can be chosen on them.
+            first = LAST_ROUND if rated and is_held_out(row["subject"], 2) else 1
+            post = Post(row["text"], community, held_out, row.get("severity"), first)
+            posts.setdefault(post_key(row["text"]), post)
     for writing in read_corpus(data / "cssrs" / "train.zip"):
         posts.setdefault(post_key(writing.text), Post(writing.text, "cssrs", cssrs_held_out(writing.subject), None))
     return posts
@@ -99,7 +100,8 @@ def labelled(posts: dict[str, Post]) -> list[Example]:
     for key, passages in read_labels().items():
         post = posts[key]
         found = [
-            replace(_example(post.text[one.start : one.end], one.codes, post), round=one.round) for one in passages
+            replace(_example(post.text[one.start : one.end], one.codes, post), round=max(one.round, post.round))
+            for one in passages
         ]
         examples += found if post.severity is None else _with_rating(found, post.severity)
     return [example for example in examples if example.text.strip()]

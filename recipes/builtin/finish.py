@@ -6,21 +6,19 @@ from dataclasses import asdict, replace
 from itertools import compress, groupby, pairwise
 from pathlib import Path
 
-import msgspec
 import numpy as np
 import torch
 
-from model_store.bundle import Bundle, Cascade
+from model_store.bundle import Bundle
 from model_store.cascade.readers import reader_vocabulary
 from model_store.cascade.wording import ENGLISH
-from model_store.deciders import Floats, Series
+from model_store.deciders import Series
 from model_store.deciders.sequential import Sequential
 from model_store.scorer import Scorer
 from model_store.validation import validate
 from model_store.weights import load_scorer, save_model
 from recipes.builtin import settings
-from recipes.builtin.codes import URGENT_LEVEL
-from recipes.builtin.examples import is_held_out, rated_held_out, rows
+from recipes.builtin.examples import is_held_out
 from recipes.builtin.screen import new_screen
 from recipes.builtin.settings import BUDGETS, CASCADE, CONDITIONS, READERS, SEED, STAGES
 from recipes.builtin.wild import histories, would_be_false
@@ -48,7 +46,7 @@ def finish(
 ) -> None:
     untrained = {condition: {"sequential": Sequential.untrained()} for condition in CONDITIONS}
     with tempfile.TemporaryDirectory() as folder:
-        scorer = load_scorer(_save(Path(folder, "draft"), screen, readers, CASCADE, untrained), "cpu")
+        scorer = load_scorer(_save(Path(folder, "draft"), screen, readers, untrained), "cpu")
 
     def series(name: str, subjects: list[History]) -> list[list[Series]]:
         note(f"Scoring {name}")
@@ -69,13 +67,10 @@ def finish(
         held_out[condition] = list(compress(found, known)), [labels[subject] for subject in compress(subjects, known)]
     validation = validate(held_out, SEED, sequential)
 
-    texts, acute = held_out_rated(data)
-    acuities = np.array([one.acuity for one in scorer.encode([("", text) for text in texts])])
     bundle = _save(
         out,
         screen,
         readers,
-        msgspec.structs.replace(CASCADE, urgent=round(urgent_threshold(acuities, acute), 3)),
         validation.deciders,
         trained_on=TRAINED_ON,
         settings={"screen": asdict(settings.SCREEN)} | {name: list(map(asdict, STAGES[name])) for name in READERS},
@@ -84,16 +79,6 @@ def finish(
         mood_histogram=validation.mood_histogram,
     )
     note(f"Wrote {bundle.label} to {out}")
-
-
-def held_out_rated(data: Path) -> tuple[list[str], np.ndarray]:
-    """The half of rated/train that no model learns from, and which of its posts are acute."""
-    posts = list(filter(rated_held_out, rows(data / "rated" / "train.jsonl.xz")))
-    return [post["text"] for post in posts], np.array([post["severity"] >= URGENT_LEVEL for post in posts])
-
-
-def urgent_threshold(acuities: Floats, acute: np.ndarray) -> float:
-    return float(np.quantile(acuities[~acute], 1 - settings.FALSELY_URGENT))
 
 
 def _sequential(condition: str, blogs: list[Series], chat: list[Series]) -> Sequential:
@@ -129,12 +114,12 @@ def _moods(scorer: Scorer, subjects: list[History]) -> Tensors:
     return {name: torch.tensor(part) for name, part in parts.items()}
 
 
-def _save(folder: Path, screen: Tensors, readers: dict[str, Tensors], cascade: Cascade, deciders, **details) -> Bundle:
+def _save(folder: Path, screen: Tensors, readers: dict[str, Tensors], deciders, **details) -> Bundle:
     model = new_screen(len(screen["encoder.words.weight"]))
     model.load_state_dict(screen)
     weights = {f"{name}.{key}": tensor.clone() for name, reader in readers.items() for key, tensor in reader.items()}
     for name, shifts in settings.SHIFTS.items():
         weights[f"{name}.head.out_bias"] += torch.tensor(shifts)
     vocabulary = reader_vocabulary(READERS[ENGLISH])
-    details |= {"name": "builtin", "version": 2, "decider": "sequential", "cascade": cascade}
+    details |= {"name": "builtin", "version": 2, "decider": "sequential", "cascade": CASCADE}
     return save_model(folder, model, vocabulary, deciders, half=True, readers=weights, **details)

@@ -90,8 +90,9 @@ def train_reader(name: str, examples: list[Example], work: Path, note: Callable[
         wanted = torch.tensor([one.graded if stage.graded else one.targets for one in examples])
         random, easy = np.random.default_rng([SEED, epoch]), (errors < stage.easy).numpy()
         weights = torch.tensor(np.where(easy, 1 / _EASY_KEPT, 1), dtype=torch.float32)
-        known_by_now = np.array([one.round <= stage.rounds for one in examples])
-        drawn = np.flatnonzero(known_by_now & (~easy | (random.random(len(easy)) < _EASY_KEPT)))
+        rounds, luck = np.array([one.round for one in examples]), random.random((2, len(examples)))
+        in_stage = (rounds == stage.rounds) | ((rounds < stage.rounds) & (luck[1] < stage.earlier))
+        drawn = np.flatnonzero(in_stage & (~easy | (luck[0] < _EASY_KEPT)))
         batches = by_length(drawn, lengths, READER_BATCH_TOKENS, random)
         for nth, rows in enumerate(batches):
             logits = learner([states[row] for row in rows])

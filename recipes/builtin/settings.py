@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from model_store.bundle import Cascade, Reader
-from model_store.cascade.wording import ENGLISH, MULTILINGUAL
+from model_store.cascade.wording import ENGLISH, MULTILINGUAL, SKIMMER
 
 SEED = 0
 CONDITIONS = ("anorexia", "depression", "self-harm")
@@ -25,6 +25,15 @@ READERS = {
         rank=24,
         hidden=48,
     ),
+    SKIMMER: Reader(
+        repository="sentence-transformers/all-MiniLM-L6-v2",
+        revision="1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+        frozen=1,
+        tuned=5,
+        rank=24,
+        hidden=24,
+        marks=(101, 102),
+    ),
 }
 
 
@@ -37,15 +46,23 @@ class Stage:
     rate: float
     graded: bool  # whether the targets are those of `codes.graded`
     easy: float  # Of the passages whose last error was under this, only some are read again.
+    earlier: float = 1.0  # the share of earlier rounds' examples that an epoch draws from
 
 
 STAGES = {
-    ENGLISH: (Stage(1, 2, 8e-4, False, 0.06), Stage(2, 1, 4e-4, True, 0.12), Stage(3, 2, 5e-4, True, 0.12)),
-    MULTILINGUAL: (Stage(2, 2, 1e-3, False, 0.06), Stage(3, 2, 7e-4, False, 0.08)),
+    ENGLISH: (
+        Stage(1, 2, 8e-4, False, 0.06),
+        Stage(2, 1, 4e-4, True, 0.12),
+        Stage(3, 2, 5e-4, True, 0.12),
+        Stage(4, 2, 5e-4, True, 0.15),
+        Stage(5, 1, 3e-4, True, 0.15, earlier=0.35),
+    ),
+    MULTILINGUAL: (Stage(2, 2, 1e-3, False, 0.06), Stage(3, 2, 7e-4, False, 0.08), Stage(4, 2, 7e-4, False, 0.08)),
+    SKIMMER: (Stage(4, 3, 2e-3, True, 0.15), Stage(5, 1, 1e-3, True, 0.15, earlier=0.5)),
 }
-# A reader is the mean of its weights after these epochs, counted from 0. The multilingual reader's last stage is
-# nearly all model-written text, and alone it makes the reader worse on real tweets.
-AVERAGED = {ENGLISH: (4,), MULTILINGUAL: (1, 3)}
+# A reader is the mean of its weights after these epochs, counted from 0. The multilingual reader's later stages are
+# nearly all model-written text, and alone they make the reader worse on real tweets.
+AVERAGED = {ENGLISH: (7,), MULTILINGUAL: (1, 3, 5), SKIMMER: (3,)}
 READER_BATCH_TOKENS = 768  # Two such batches, of unlike lengths, make a step.
 
 
@@ -67,26 +84,27 @@ SCREEN = ScreenSettings()
 CASCADE = Cascade(
     readers=READERS,
     languages=("de", "en", "es", "fr", "pt"),
-    pass_levels=(-3.0, -2.25, -3.0),
-    pass_slope=0.5,
-    pass_penalty=1.75,
+    pass_levels=(-3.4, -2.25, -3.5),
+    pass_penalty=2.0,
     most_passages={ENGLISH: 8, MULTILINGUAL: 24},
     very_long=80,  # about 20,000 characters
+    read_levels=(-3.0, -1.75, -3.0, -3.0),
+    read_penalty=0.6,
     screen_share=0.35,
+    reader_share=0.75,
     temperature=2.0,
-    length_penalties=(0.8, 1.25, 0.9, 1.0),
+    length_penalties=(0.8, 1.4, 1.0, 1.0),
     sentence_level=0.5,
-    plain_level=3.5,
-    urgent=0.5,  # until `finish` sets it
+    plain_level=3.3,
+    urgent=0.4,
 )
-SHIFTS = {MULTILINGUAL: (-0.25, 0.0, -1.25, -0.5)}  # added to a reader's log-odds, so that one threshold serves both
-FALSELY_URGENT = 0.06  # the share of held-out rated posts below severity 3 that are marked urgent
+SHIFTS = {MULTILINGUAL: (-0.75, -0.25, -1.25, -0.5)}  # added to a reader's log-odds, so that one threshold serves both
 
 # The steep slope keeps a run of middling posts, which is how many people keep a diary, from adding up to an alert.
 SEQUENTIAL = {
-    "anorexia": {"slope": 6.0, "shift": 1.3, "prior": 0.02},
-    "depression": {"slope": 6.0, "shift": 1.3, "prior": 0.75},
-    "self-harm": {"slope": 6.0, "shift": 0.7, "prior": 0.9},
+    "anorexia": {"slope": 4.2, "shift": 1.7, "prior": 0.9},
+    "depression": {"slope": 4.5, "shift": 1.85, "prior": 0.9},
+    "self-harm": {"slope": 6.1, "shift": 0.8, "prior": 0.9},
 }
-BUDGETS = {"anorexia": 0.3, "depression": 1.0, "self-harm": 2.55}  # false alerts per 1,000 writings
+BUDGETS = {"anorexia": 0.7, "depression": 1.0, "self-harm": 2.6}  # false alerts per 1,000 writings
 NEWCOMERS = 2  # A first writing has no history to speak for it, and may alert falsely at so many times the budget.

@@ -67,7 +67,7 @@ def test_writings_with_no_words_are_no_evidence_and_keep_the_others_in_place(sco
 def test_ordinary_writings_need_no_reader():
     scorer = load_scorer(BUNDLE)
     scorer.encode([("", "The bus was late again."), ("Recipe", "Roast the carrots for half an hour.")])
-    assert not scorer._readers
+    assert not scorer.readers.built
 
 
 @pytest.mark.parametrize(("sentences", "divisor"), [(100, 1), (1000, 2)], ids=["long", "very long"])
