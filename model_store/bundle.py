@@ -49,7 +49,7 @@ class Cascade(msgspec.Struct, frozen=True, kw_only=True):
     temperature: float  # of the soft maximum over a writing's passages: the higher, the more its weaker ones count
     length_penalties: tuple[float, ...]  # for each condition and then acuity: log-odds off, times log(passages)
     sentence_level: float  # the screen's log-odds from which a sentence is also read alone, however long its writing
-    plain_level: float  # the log-odds from which such a sentence counts in full
+    plain_level: float  # the log-odds over which such a sentence counts for its whole writing
     urgent: float  # the acuity at which a writing is urgent
 
 

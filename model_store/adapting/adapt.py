@@ -41,7 +41,7 @@ class _Bags(NamedTuple):
 
 class _Fitted(NamedTuple):
     judge: Correction
-    gates: dict[str, Correction]  # of those that were raised
+    gates: dict[str, Correction]  # by name; empty unless raising them helped
     figures: dict[str, Any]
 
 
@@ -56,7 +56,7 @@ def adapt(
     """Correct `start`'s scores for the job's conditions, all of which it has, and store the result in `home`.
 
     The job's texts are `as_sent`. `ordinary` has the titles and texts of further writings that must not be raised.
-    The other conditions, acuity and every decider are carried over as they are.
+    Every decider, and the weights for the other conditions and for acuity, are carried over as they are.
     """
     subjects, scorer, deciders = job.subjects, load_scorer(start, device), _deciders(start, job)
     texts = [title_and_text(text) for history in subjects.texts for text in history]
@@ -142,7 +142,7 @@ def _fit(
         false, caught = np.bincount(labels[highest >= level], minlength=2).tolist()
         return {"caught": caught, "false": false, "auc": round(auc(labels, highest) or 0, 4)}
 
-    passed, gates = np.all([labelled, *(gate.passed for gate in parts.gates.values())], 0)[labelled], {}
+    passed, gates = np.all([labelled, *(gate.passed[:, output] for gate in parts.gates.values())], 0)[labelled], {}
     judge = fit(parts.judge, level, may_lower=True)
     before, after = measured(parts.judge.log_odds[labelled, output], passed), measured(judge.held_out, passed)
     if parts.gates and not np.isin(np.flatnonzero(labels), bag[labelled][passed]).all():
@@ -153,7 +153,7 @@ def _fit(
             added = correction.of(gate.read.states)
             added[labelled] = correction.held_out - gate.read.log_odds[labelled, output]
             log_odds = log_odds + gate.judge_share * added[:, None]
-            now_passed &= gate.passed[labelled] | (correction.held_out >= gate.levels[output])
+            now_passed &= gate.passed[labelled, output] | (correction.held_out >= gate.levels[output])
             raised[name] = correction._replace(gains=correction.gains / gate.own_share)
         with_gates = fit(parts.judge._replace(log_odds=log_odds), level, may_lower=True)
         both = measured(with_gates.held_out, now_passed)

@@ -22,7 +22,6 @@ from model_store.text import normalise
 from model_store.tokens import Flags, Ints
 
 SCREEN = "screen"
-_WELL_PAST = 1.0  # the screen's level of passing on, which is higher in a long writing
 _SURELY_READ = 2  # passages of a writing, where the screen's verdict is not to be relied on
 
 
@@ -40,9 +39,9 @@ class Read(NamedTuple):
 class Gate(NamedTuple):
     """A model that a passage must get past to reach the judge: a cascade's screen, or its skimmer."""
 
-    read: Read  # of the same passages as the judge's
-    passed: Flags  # [N]: which of them it passes on when served
-    levels: Floats  # [conditions]: the log-odds at which it surely does so
+    read: Read  # of the same passages as the judge's. Its log-odds are less what the gate asks of a long writing.
+    passed: Flags  # [N, outputs]: where the judge counts in full when served
+    levels: Floats  # [outputs]: the log-odds from which it does
     own_share: float  # of `read.log_odds`, that come from this model's own head
     judge_share: float  # how far the judge's log-odds move for each step of `read.log_odds`
 
@@ -83,10 +82,11 @@ def _cascade_parts(scorer: CascadeScorer, writings: Sequence[tuple[str, str]], s
 
     rest, reader_share = 1 - cascade.screen_share, cascade.reader_share
     counted = as_counted(mixed(skimmed.log_odds), screened, cascade)[wanted]
-    levels = np.array(cascade.read_levels) + RAMP
+    to_read, to_pass = np.array(cascade.read_levels) + RAMP, np.array(cascade.pass_levels) + RAMP
+    screen = screen._replace(log_odds=screen.log_odds - cascade.pass_penalty * np.log(screened.sizes[rows])[:, None])
     gates = {
-        SCREEN: Gate(screen, passed[wanted], np.array(cascade.pass_levels) + _WELL_PAST, 1, cascade.screen_share),
-        SKIMMER: Gate(skimmed._replace(log_odds=counted), (counted >= levels).any(1), levels, rest, 1 - reader_share),
+        SCREEN: Gate(screen, np.broadcast_to(passed[wanted, None], counted.shape), to_pass, 1, cascade.screen_share),
+        SKIMMER: Gate(skimmed._replace(log_odds=counted), counted >= to_read, to_read, rest, 1 - reader_share),
     }
     log_odds = mixed(skimmed.log_odds + reader_share * (read.log_odds - skimmed.log_odds))
     # Shift each writing's passages, so that its highest has the log-odds that pooling gives the whole writing.

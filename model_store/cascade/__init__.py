@@ -1,1 +1,1 @@
-"""Bundles of format 2: a tiny screen reads every passage, and large readers read those that it cannot clear."""
+"""Bundles of format 2: a tiny screen reads every passage, and a skimmer and large readers those it cannot clear."""

@@ -5,6 +5,7 @@ languages go straight to their reader: a small multilingual model clears too man
 """
 
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,15 +21,27 @@ _CLEARED = -4.0  # No passage that the screen cleared gets higher log-odds, so t
 # The acuity of a cleared passage is its highest condition's log-odds plus this. What the screen misses is often acute,
 # so such a passage ranks above one that was found not to be.
 _UNREAD = 1.0
-# Over this many log-odds past its level, a reader's weight grows from none to all. With a step there, a skimmer's
-# rounding errors, which depend on its batch, could make a mood jump.
+# A weight grows from none to all over this many log-odds. With a step in its place, a model's rounding errors, which
+# depend on its batch, could make a mood jump.
 RAMP = 0.5
 
 
-def judge(screened: Screened, passed: dict[str, Flags], readers: Readers, cascade: Cascade) -> Floats:
-    """-> [passages, conditions + 1]: the log-odds of each condition and of acuity.
+class Judged(NamedTuple):
+    """Both are [passages, conditions + 1], with acuity last."""
 
-    `passed` has the passages that the screen passed on, by the name of their reader. Of two, the higher counts.
+    log_odds: Floats
+    read: Floats  # from 0 to 1: how far a reader, and not just the screen or the skimmer, stands behind each
+
+
+def ramp(margins: Floats) -> Floats:
+    weights: Floats = np.clip(margins / RAMP, 0, 1)
+    return weights
+
+
+def judge(screened: Screened, passed: dict[str, Flags], readers: Readers, cascade: Cascade) -> Judged:
+    """`passed` has the passages that the screen passed on, by the name of their reader. Of two, the higher counts.
+
+    The English reader counts only for the conditions that called it, so adapting one leaves the others as they are.
     """
 
     def read(name: str, rows: Flags) -> Floats:
@@ -36,12 +49,19 @@ def judge(screened: Screened, passed: dict[str, Flags], readers: Readers, cascad
         found[rows] = readers.log_odds(name, list(compress(screened.texts, rows)))
         return found
 
-    english = read(SKIMMER, passed[ENGLISH])
+    english, foreign = read(SKIMMER, passed[ENGLISH]), read(MULTILINGUAL, passed[MULTILINGUAL])
     skimmed = as_counted(with_screen(english, screened, cascade), screened, cascade)
-    weights = np.clip((skimmed - cascade.read_levels).max(1) / RAMP, 0, 1)
-    rows = (weights > 0) & np.isfinite(english[:, 0])
-    english[rows] += cascade.reader_share * weights[rows, None] * (read(ENGLISH, rows)[rows] - english[rows])
-    return with_screen(np.maximum(english, read(MULTILINGUAL, passed[MULTILINGUAL])), screened, cascade)
+    weights = reader_weights(skimmed, cascade) * np.isfinite(english)
+    rows = weights[:, -1] > 0
+    english[rows] += cascade.reader_share * weights[rows] * (read(ENGLISH, rows)[rows] - english[rows])
+    return Judged(with_screen(np.maximum(english, foreign), screened, cascade), np.where(foreign > english, 1, weights))
+
+
+def reader_weights(skimmed: Floats, cascade: Cascade) -> Floats:
+    """From log-odds `as_counted`. Whatever calls the reader also gets its acuity."""
+    weights = ramp(skimmed - cascade.read_levels)
+    weights[:, -1] = weights.max(1)
+    return weights
 
 
 def with_screen(log_odds: Floats, screened: Screened, cascade: Cascade) -> Floats:

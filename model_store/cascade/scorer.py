@@ -7,12 +7,12 @@ import numpy as np
 from msgspec import structs
 
 from model_store.bundle import Bundle, Cascade
-from model_store.cascade.judging import judge
+from model_store.cascade.judging import judge, ramp
 from model_store.cascade.languages import is_unreadable
 from model_store.cascade.pooling import pooled, strongest
 from model_store.cascade.readers import Readers
 from model_store.cascade.screening import Screened, passed_on
-from model_store.cascade.wording import ENGLISH, SENTENCE_END, for_reader, split, wording
+from model_store.cascade.wording import ENGLISH, MULTILINGUAL, SENTENCE_END, for_reader, split, wording
 from model_store.deciders import Floats
 from model_store.dmem import Dmem
 from model_store.encoding import Encoding, Span
@@ -22,8 +22,7 @@ from model_store.tokens import Flags, Ints, Vocabulary, runs
 
 _STORED = np.dtype("<f2")
 _MOST_SENTENCES = 2  # of one writing, that are read alone
-_IN_CONTEXT = 0.0  # Under these log-odds, a passage has shown that its sentences are not meant as they sound.
-_NEARLY_PLAIN = 2.0  # Such a sentence needs a reader only if it is skimmed at less than this below the plain level.
+_NEARLY_PLAIN = 2.0  # A sentence read alone needs the reader only if it is skimmed at less than this below plain.
 
 
 class CascadeScorer(Scorer):
@@ -83,22 +82,24 @@ class CascadeScorer(Scorer):
 
         Ordinary words around such a sentence, or a long writing's penalty, would otherwise bury it.
         """
-        has_passages = screened.sizes > 0
-        judged = judge(screened, passed, self.readers, self.cascade)
-        log_odds, rows = pooled(judged, screened.sizes[has_passages], self.cascade)
+        has_passages, judged = screened.sizes > 0, judge(screened, passed, self.readers, self.cascade)
+        log_odds, rows = pooled(judged.log_odds, screened.sizes[has_passages], self.cascade)
         places = np.cumsum(has_passages)[screened.owners] - 1
-        for row, alone in zip(*self._read_sentences(screened, judged[:, :-1].max(1) >= _IN_CONTEXT), strict=True):
-            plain = alone[:-1] >= self.cascade.plain_level
-            acute = plain.any() and alone[-1] >= 0
-            raised = np.append(plain, acute) & (alone > log_odds[places[row]])
-            log_odds[places[row], raised], rows[places[row], raised] = alone[raised], row
+        # A reader that finds a passage harmless has seen that its sentences are not meant as they sound alone.
+        trust = 1 - (judged.read * ramp(-judged.log_odds))[:, :-1]
+        for row, alone in zip(*self._read_sentences(screened, passed[ENGLISH] | passed[MULTILINGUAL]), strict=True):
+            plain = trust[row] * ramp(alone[:-1] - self.cascade.plain_level)
+            weights = np.append(plain, plain.max() * ramp(alone[-1:]))
+            rise = weights * np.maximum(alone - log_odds[places[row]], 0)
+            log_odds[places[row]] += rise
+            rows[places[row], rise > 0] = row
         return log_odds, rows
 
-    def _read_sentences(self, screened: Screened, among: Flags) -> tuple[Ints, Floats]:
+    def _read_sentences(self, screened: Screened, passed: Flags) -> tuple[Ints, Floats]:
         """The few sentences of each writing that alarm the screen most: each one's passage, and its log-odds alone."""
         found = [
             (row, sentence)
-            for row in np.flatnonzero(among).tolist()
+            for row in np.flatnonzero(passed).tolist()
             if len(parts := SENTENCE_END.split(screened.texts[row])) > 1 or screened.sizes[screened.owners[row]] > 1
             for sentence in parts
         ]
@@ -109,8 +110,8 @@ class CascadeScorer(Scorer):
         alone = self._screen(texts, spans, np.arange(len(rows)), screened.cut[owners], screened.unreadable[owners])
         alarming = alone.log_odds.max(1) >= self.cascade.sentence_level
         chosen = strongest(alarming, alone.log_odds, np.bincount(owners[alone.owners]), _MOST_SENTENCES)
-        passed = {name: wanted & chosen for name, wanted in passed_on(alone, self.cascade)[0].items()}
-        return rows[alone.owners[chosen]], judge(alone, passed, self.readers, self._for_sentences)[chosen]
+        to_read = {name: wanted & chosen for name, wanted in passed_on(alone, self.cascade)[0].items()}
+        return rows[alone.owners[chosen]], judge(alone, to_read, self.readers, self._for_sentences).log_odds[chosen]
 
 
 def _sigmoid(log_odds: Floats) -> Floats:

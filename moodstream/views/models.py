@@ -99,7 +99,7 @@ def _lines(bundle: Bundle) -> Iterator[str]:
 def _cascade_rows(cascade: Cascade | None) -> Iterator[list[str]]:
     if cascade:
         for name, reader in cascade.readers.items():
-            yield [f"Reader, {name}", f"{reader.repository} at {reader.revision[:12]}"]
+            yield [f"Pretrained, {name}", f"{reader.repository} at {reader.revision[:12]}"]
         yield ["Languages", ", ".join(cascade.languages)]
 
 

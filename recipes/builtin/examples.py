@@ -37,7 +37,7 @@ class Post:
     community: str
     held_out: bool
     severity: int | None  # the C-SSRS level that the study's annotators gave a rated post
-    round: int = 1  # the first in which it is learnt from
+    round: int = 1  # the first in which a reader learns from it
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def read_posts(data: Path) -> dict[str, Post]:
         for row in rows(data / f"{source}.jsonl.xz"):
             community = "rated" if rated else row.get("community", source.removeprefix("posts/"))
             held_out = is_held_out(row.get("subject") or row["text"])
-            # Half of the rated posts are kept for the last round, so that settings can be chosen on them.
+            # Half of the rated posts are kept from the readers until the last round, to check the earlier ones on.
             first = LAST_ROUND if rated and is_held_out(row["subject"], 2) else 1
             post = Post(row["text"], community, held_out, row.get("severity"), first)
             posts.setdefault(post_key(row["text"]), post)

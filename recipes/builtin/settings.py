@@ -41,7 +41,7 @@ READERS = {
 class Stage:
     """Part of a reader's training, with a schedule of its own."""
 
-    rounds: int  # It has the examples of so many rounds.
+    rounds: int  # It has the examples of this round, and draws on those of the earlier ones.
     epochs: int
     rate: float
     graded: bool  # whether the targets are those of `codes.graded`
@@ -88,14 +88,14 @@ CASCADE = Cascade(
     pass_penalty=2.0,
     most_passages={ENGLISH: 8, MULTILINGUAL: 24},
     very_long=80,  # about 20,000 characters
-    read_levels=(-3.0, -1.75, -3.0, -3.0),
+    read_levels=(-3.0, -2.25, -3.0, -3.0),
     read_penalty=0.6,
     screen_share=0.35,
     reader_share=0.75,
     temperature=2.0,
     length_penalties=(0.8, 1.4, 1.0, 1.0),
     sentence_level=0.5,
-    plain_level=3.3,
+    plain_level=3.1,
     urgent=0.4,
 )
 SHIFTS = {MULTILINGUAL: (-0.75, -0.25, -1.25, -0.5)}  # added to a reader's log-odds, so that one threshold serves both

@@ -15,7 +15,7 @@ from model_store.bundle import BUILT_IN, READERS, copy_bundle, open_bundle
 from model_store.cascade.languages import is_unreadable
 from model_store.cascade.pooling import pooled, strongest
 from model_store.cascade.screening import passed_on
-from model_store.cascade.wording import wording
+from model_store.cascade.wording import SKIMMER, wording
 from model_store.encoders import adapted
 from model_store.encoders.convolutional import Convolutional
 from model_store.errors import ModelError
@@ -168,3 +168,16 @@ def test_the_served_convolution_gives_the_states_of_the_trained_one(reach):
     mask = torch.arange(9) < torch.tensor([[1], [2], [5], [9]])
     with torch.no_grad():
         torch.testing.assert_close(trained.for_serving()(ids, mask)[mask], trained(ids, mask)[mask])
+
+
+@pytest.mark.parametrize(("skimmer", "reader", "counts"), [(-9, 9, True), (9, -9, False)])
+def test_only_a_reader_can_overrule_a_sentence_that_is_plain_alone(monkeypatch, skimmer, reader, counts):
+    scorer = load_scorer(BUNDLE)
+
+    def log_odds(name, passages):
+        in_context = skimmer if name == SKIMMER else reader
+        return np.array([[9.0 if one == DISCLOSURE.lower() else in_context] * 4 for one in passages]).reshape(-1, 4)
+
+    monkeypatch.setattr(scorer.readers, "log_odds", log_odds)
+    encodings = scorer.encode([("", f"{ORDINARY} " * 4 + f"The bus was late. {DISCLOSURE} {ORDINARY}")])
+    assert (solo(scorer, encodings)[0, SELF_HARM] > 0.9) == counts

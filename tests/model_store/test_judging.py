@@ -25,7 +25,7 @@ def judged(screen, tables, sizes, passed):
     texts, none = list(map(str, range(len(screen)))), np.zeros(len(sizes), bool)
     screened = Screened(texts, [], [], screen, np.zeros(len(screen)), np.array(sizes), none, none)
     readers, nothing = Tables(tables), np.zeros(len(screen), bool)
-    return judge(screened, {ENGLISH: nothing, MULTILINGUAL: nothing} | passed, readers, CASCADE), readers.asked
+    return judge(screened, {ENGLISH: nothing, MULTILINGUAL: nothing} | passed, readers, CASCADE).log_odds, readers.asked
 
 
 def alike(*values, outputs=4):
@@ -57,3 +57,9 @@ def test_a_skimmers_rounding_error_makes_no_result_jump_and_each_writing_is_judg
     first = next(filter(None, sizes))
     alone = judged(screen[:first], tables, [first], {ENGLISH: passed[ENGLISH][:first]})[0]
     np.testing.assert_allclose(alone, found[:first])
+
+
+def test_the_reader_counts_only_for_the_conditions_that_called_it_and_for_acuity():
+    screen, passed = np.array([[-6.0, -6, 2]]), {ENGLISH: np.array([True])}
+    tables = {SKIMMER: np.array([[-6.0, -6, 2, -6]]), ENGLISH: alike(5)}
+    assert (judged(screen, tables, [1], passed)[0][0] > 0).tolist() == [False, False, True, True]
